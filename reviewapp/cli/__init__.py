@@ -1,0 +1,44 @@
+"""The `reviewapp` command. Each subcommand lives in its own module, imported only when it runs."""
+
+import importlib
+import sys
+
+import click
+
+from reviewapp import __version__
+from scoring.base import InputError
+
+EXIT_BAD_INPUT = 2
+COMMANDS = {
+    "preview": "preview",
+    "score": "score",
+    "verify": "verify",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            for problem in error.problems:
+                click.echo(f"Error: {problem}", err=True)
+            sys.exit(EXIT_BAD_INPUT)
+
+
+@click.group(cls=Commands)
+@click.version_option(__version__, prog_name="reviewapp")
+def main() -> None:
+    """Grade AI-agent benchmark runs on a rubric, and gate CI on the result.
+
+    Exit codes: 0 pass or informational; 1 fail, blocked or a failed verification; 2 bad input or set-up.
+    """

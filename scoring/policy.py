@@ -1,0 +1,95 @@
+"""What a batch demands before its gate passes, and how it is graded."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from math import ceil
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from scoring.base import Frozen, InputError, digest_text
+from scoring.rubric import Metadata, Rubric, metadata_text
+from scoring.verdict import Reason
+
+Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
+
+
+def exact(share: float) -> Fraction:
+    """The decimal that a person typed: 0.8 is four fifths, not the nearest binary float."""
+    return Fraction(repr(share))
+
+
+def digest_prompt(prompt: str) -> str:
+    """Line ends and surrounding space do not make a different prompt."""
+    return digest_text(prompt.replace("\r\n", "\n").strip())
+
+
+class Expectations(Frozen):
+    """The comparison gates: what every run must have had in common. A run that differs is invalid."""
+
+    prompts: dict[str, str] = Field({}, description="Task id → SHA-256 of its prompt.")
+    baseline_commit: str | None = Field(None, description="What `metadata.baseline_commit` must be.")
+    reset_method: str | None = Field(None, description="What `metadata.reset_method` must be.")
+    metadata: dict[str, str | None] = Field({}, description="Required fields → their value, or null for any value.")
+
+    def check(self, task_id: str, prompt_sha256: str | None, metadata: Metadata) -> list[Reason]:
+        problems = []
+        if task_id in self.prompts and prompt_sha256 != self.prompts[task_id]:
+            state = "differs from" if prompt_sha256 else "is absent, so it cannot be checked against"
+            problems.append(f"prompt {state} the one expected for task {task_id}.")
+        named = {"baseline_commit": self.baseline_commit, "reset_method": self.reset_method}
+        for name, expected in sorted({**self.metadata, **{k: v for k, v in named.items() if v}}.items()):
+            if metadata.get(name) in (None, ""):
+                problems.append(f"{name} is missing from the run's metadata.")
+            elif expected is not None and (found := metadata_text(metadata[name])) != expected:
+                problems.append(f"{name} is {found}, not the expected {expected}.")
+        return [Reason(code="comparison_gate_failed", message=f"Comparison gate: {text}") for text in problems]
+
+
+class Policy(Frozen):
+    reviewers: int = Field(1, ge=1, le=20, description="Slots per run.")
+    overlap: Share = Field(0.0, description="The seeded share of runs that get a second reviewer.")
+    partial: Literal["fail", "pass"] = Field("fail", description="Whether PARTIAL counts as passing.")
+    min_pass_rate: Share | None = Field(None, description="Without it, every run must pass.")
+    must_pass: tuple[str, ...] = Field((), description="Metrics that fail the gate with one count below 2.")
+    lower_bound: bool = Field(False, description="Hold the 95% Wilson lower bound to `min_pass_rate`.")
+    max_invalid: Share = Field(0.0, description="The share of all runs that may be invalid.")
+    expected_runs: int | None = Field(None, ge=1, description="How many runs must arrive.")
+    sample: Annotated[int, Field(ge=1)] | Annotated[float, Field(gt=0, lt=1)] | None = Field(
+        None, description="How many runs to grade, or below 1 their share. Null grades all."
+    )
+    seed: int = Field(0, description="Seeds the sample and the overlap.")
+    baseline: str | None = Field(None, description="A batch of the same project, or `previous`.")
+    report_only: bool = Field(False, description="Measure, but let nothing gate.")
+    require_evidence: bool = Field(False, description="A score below 2 needs a note or a citation.")
+    hide_identity: bool = Field(False, description="Hide agent, model and harness score until a run is decided.")
+    expect: Expectations = Field(Expectations(), description="The comparison gates.")
+
+    @model_validator(mode="after")
+    def _bound_needs_a_rate(self) -> Self:
+        if self.lower_bound and self.min_pass_rate is None:
+            raise ValueError("lower_bound needs min_pass_rate; set a rate such as 0.8, or turn lower_bound off")
+        return self
+
+    def check_against(self, rubric: Rubric) -> None:
+        if unknown := [key for key in self.must_pass if key not in rubric.metrics]:
+            raise InputError(
+                f"must_pass: rubric {rubric.name} has no metric {', '.join(unknown)}. "
+                f"Choose from {', '.join(rubric.metrics)}."
+            )
+
+    def slots_for(self, run_id: str) -> int:
+        """Drawn run by run, so that a later import never changes who has a second slot."""
+        if self.reviewers == 1 and self.overlap and self._draw("overlap", run_id) < self.overlap:
+            return 2
+        return self.reviewers
+
+    def draw_sample(self, run_ids: Iterable[str]) -> set[str]:
+        ids = list(run_ids)
+        if self.sample is None:
+            return set(ids)
+        size = self.sample if isinstance(self.sample, int) else ceil(exact(self.sample) * len(ids))
+        return set(sorted(ids, key=lambda run_id: self._draw("sample", run_id))[:size])
+
+    def _draw(self, purpose: str, run_id: str) -> float:
+        return int(digest_text(f"{purpose}:{self.seed}:{run_id}")[:13], 16) / 16**13

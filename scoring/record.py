@@ -1,0 +1,93 @@
+"""Everything that a scorecard is computed from. The same record always gives the same scorecard."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from scoring.base import Frozen
+from scoring.history import Entry, PublicName
+from scoring.policy import Policy
+from scoring.rubric import Rubric
+from scoring.verdict import Verdict
+
+
+class RunRecord(Frozen):
+    id: str
+    task_id: str | None = None
+    agent: str | None = None
+    agent_version: str | None = None
+    model: str | None = None
+    invocation: str | None = None
+    started_at: str | None = None
+    finished_at: str | None = None
+    platform: str | None = None
+    target: str | None = None
+    metadata: dict[str, Any] = Field({}, description="The fields that the rubric or a comparison reads.")
+    prompt_sha256: str | None = None
+    evidence_sha256: str | None = None
+    selection: Literal["sampled", "hand_picked", "not_sampled"] = Field(
+        "sampled", description="Every run is `sampled` in a batch that takes no sample."
+    )
+    superseded_by: str | None = Field(None, description="The re-run that stands in for this invalid run.")
+    history: tuple[Entry, ...] = ()
+    withheld: Literal["pending", "disputed"] | None = Field(
+        None, description="The state of an open run whose history is left out, so that it unblinds nobody."
+    )
+
+    @property
+    def task(self) -> str:
+        """A run with no task id is its own task."""
+        return self.task_id or self.id
+
+
+class VerdictMove(Frozen):
+    run: str
+    before: Verdict | None
+    after: Verdict | None
+
+
+class Intervention(Frozen):
+    """An act that could move the result, shown on the scorecard."""
+
+    kind: Literal["policy_change", "rubric_change", "overruling", "own_ruling", "supersession", "dismissal", "purge"]
+    actor: PublicName
+    at: str = Field(description="When, in ISO 8601.")
+    summary: str
+    reason: str
+    run: str | None = None
+    moved: tuple[VerdictMove, ...] = ()
+
+
+class AuditMark(Frozen):
+    sequence: int
+    hash: str
+
+
+class BaselineRecord(Frozen):
+    """The baseline's runs, frozen as the comparison used them."""
+
+    name: str
+    rubric: Rubric
+    rubric_version: int | None = None
+    policy: Policy = Policy()
+    sealed: bool = True
+    runs: tuple[RunRecord, ...] = ()
+
+
+class BatchRecord(Frozen):
+    project: str | None = None
+    name: str
+    rubric: Rubric
+    rubric_version: int | None = Field(None, description="Null for a rubric read from a file.")
+    policy: Policy = Policy()
+    sealed: bool = True
+    failed_files: tuple[str, ...] = Field((), description="Files that neither imported nor were dismissed.")
+    commit: str | None = None
+    ci_url: str | None = None
+    made_up: bool = Field(False, description="The runs and grades are demonstration data.")
+    only_run: str | None = Field(None, description="Set when the record covers one run, not its whole batch.")
+    available_reviewers: int | None = Field(None, description="Set only when fewer people can grade than must.")
+    runs: tuple[RunRecord, ...] = ()
+    interventions: tuple[Intervention, ...] = ()
+    baseline: BaselineRecord | None = None
+    audit: AuditMark | None = None
