@@ -38,7 +38,7 @@ _JWT = re.compile(r"eyJ(?<![\w-]eyJ)[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*", re.ASCII)
 _URL_PASSWORD = re.compile(r"://[^\s/:@\"'\[]{0,100}+:([^\s/\"'\\]{1,200})@(?=[\w\[])")
 _KEY_HEADER = re.compile(r"PRIVATE KEY(?: BLOCK)?-----")
 _KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9/][A-Za-z0-9+/=]{39,}")
-_KEY_TAIL = re.compile(r"(?<![\\A-Za-z0-9/=])[A-Za-z0-9/][A-Za-z0-9+/=]{2,38}(?=\\[nr]|[\"',]*[\r\n]| -----)")
+_KEY_TAIL = re.compile(r"(?:(?<![\\\w/=])|(?<=\\n))[A-Za-z0-9/][A-Za-z0-9+/=]{2,38}(?=\\[nr]|[\"',]*[\r\n]| -----)")
 
 # These are searched for in lower case. Group 1 is the quote, and group 2 the value.
 _NAMES = (
@@ -114,6 +114,14 @@ class _Masker:
         self.count = 0
 
     def text(self, text: str) -> str:
+        # Masking one credential can uncover another that was run together with it.
+        for _ in range(4):
+            before, text = text, self._mask_once(text)
+            if text == before:
+                break
+        return text
+
+    def _mask_once(self, text: str) -> str:
         parts, done = [], 0
         for spans in sorted(_find_credentials(text)):
             self.count += spans[0][0] >= done
