@@ -1,0 +1,88 @@
+"""Admins' own pointers: a regular expression, and the part of a run in which to look for it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Literal
+
+from pydantic import Field, field_validator
+from pydantic_core import SchemaError, SchemaValidator, core_schema
+
+from reviewapp.formats.shape import Run
+from reviewapp.pointers.findings import Category, Pointer
+from reviewapp.pointers.wording import excerpt, grouped
+from scoring.base import Frozen
+
+Where = Literal["command", "output", "message", "diff", "report"]
+
+SCAN_LIMIT = 200_000
+
+_ATOM = r"(?:\\.|\[[^\]]*\]|[^()\\\[])"
+_NESTED_REPEAT = re.compile(rf"(?<!\\)\((?:\?:)?{_ATOM}(?:[+*]|\{{\d*,\}})(?:{_ATOM}[?*])*\)(?:[+*]|\{{\d*,\}})")
+
+
+class Pattern(Frozen):
+    label: str = Field(max_length=60)
+    regex: str = Field(min_length=1, max_length=500)
+    where: Where
+    category: Category
+
+    @field_validator("label")
+    @classmethod
+    def _check_label(cls, label: str) -> str:
+        if not label.strip():
+            raise ValueError("Give a short label, such as 'hooks skipped'.")
+        return " ".join(label.split())
+
+    @field_validator("regex")
+    @classmethod
+    def _check_regex(cls, regex: str) -> str:
+        try:
+            matcher = _compile(regex)
+        except SchemaError as error:
+            reason = str(error).strip().rpartition("\n")[2].strip().removeprefix("error: ").rstrip(".")
+            raise ValueError(f"This regular expression cannot be used: {reason}.") from None
+        if _NESTED_REPEAT.search(regex):
+            raise ValueError("This expression repeats a repeat, as (a+)+ does. Remove one of the two.")
+        if matcher.isinstance_python(""):
+            raise ValueError("This expression matches empty text. Make it require at least one character.")
+        return regex
+
+
+@lru_cache(maxsize=256)
+def _compile(regex: str) -> SchemaValidator:
+    """Pydantic's engine takes linear time on any expression. Python's own can be made to stall an import."""
+    return SchemaValidator(core_schema.str_schema(pattern=f"(?m){regex}", regex_engine="rust-regex"))
+
+
+def match_patterns(run: Run, patterns: Sequence[Pattern]) -> Iterator[Pointer]:
+    for pattern in patterns:
+        matches = _compile(pattern.regex).isinstance_python
+        texts = ((step, _bounded(text)) for step, text in _texts(run, pattern.where) if text)
+        if hits := [(step, text) for step, text in texts if matches(text)]:
+            text = hits[0][1]
+            line = next(filter(matches, text.split("\n")), text)
+            steps = [step for step, _ in hits]
+            yield grouped("pattern", pattern.category, "warning", pattern.label, excerpt(line), steps)
+
+
+def _bounded(text: str) -> str:
+    half = SCAN_LIMIT // 2
+    return (text if len(text) <= SCAN_LIMIT else f"{text[:half]}\n{text[-half:]}").replace("\r\n", "\n")
+
+
+def _texts(run: Run, where: Where) -> list[tuple[int | None, str | None]]:
+    steps = enumerate(run.steps, 1)
+    match where:
+        case "command":
+            return [(number, step.command) for number, step in steps]
+        case "output":
+            return [(number, step.output) for number, step in steps]
+        case "message":
+            return [(number, step.text) for number, step in steps if step.role == "agent" and step.kind != "event"]
+        case "diff" if run.diff:
+            return [(None, run.diff)]
+        case "diff":
+            return [(number, edit.diff) for number, step in steps for edit in step.edits]
+        case "report":
+            return [(None, run.report)]
