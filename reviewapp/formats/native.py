@@ -1,0 +1,128 @@
+"""Our own run format. Only `id` must be given, and unknown keys are kept."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from reviewapp.formats import limits
+from reviewapp.formats.attachments import read_content
+from reviewapp.formats.calls import describe_call
+from reviewapp.formats.files import File
+from reviewapp.formats.shape import Attachment, Edit, Run, Step, Usage
+from reviewapp.formats.transcript import Role
+from reviewapp.formats.values import Json, encode, sequence, text_of
+from scoring.base import InputError, describe_errors
+
+FORMAT = "reviewapp"
+_ROLES: dict[str | None, Role] = {"system": "system", "developer": "system", "user": "user", "human": "user"}
+
+
+class _Open(BaseModel):
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
+
+
+class NativeStep(_Open):
+    """A shell command, a call of any tool, or a message."""
+
+    kind: Literal["message", "call", "event"] | None = Field(None, description="Inferred when left out.")
+    role: str | None = Field(None, description="`system`, `user`, or the agent (`agent`, `assistant`).")
+    text: str | None = Field(None, validation_alias=AliasChoices("text", "content"))
+    thought: str | None = None
+    command: str | None = None
+    tool: str | None = None
+    arguments: Any = None
+    output: Any = None
+    exit_code: int | None = Field(None, ge=-(2**63), lt=2**63)
+    is_error: bool | None = None
+    permission: Literal["approved", "denied"] | None = None
+    edits: list[Edit] | None = None
+    depth: int | None = Field(None, ge=0, le=100)
+    subagent: str | None = None
+    timestamp: str | None = None
+    number: Any = Field(None, description="Ignored: steps are numbered by position.")
+
+
+class NativeAttachment(_Open):
+    """A diff, JUnit XML, a SWE-bench report, a scorecard or a log. Its kind is detected from its content."""
+
+    name: str
+    text: str | dict[str, Any] = Field(validation_alias=AliasChoices("text", "content"))
+
+
+class NativeRun(_Open):
+    """One attempt by an agent at one task."""
+
+    id: str = Field(min_length=1, max_length=255, pattern=r"\S", validation_alias=AliasChoices("id", "run_id"))
+    task_id: str | None = None
+    task: str | None = None
+    agent: str | None = None
+    agent_version: str | None = None
+    model: str | None = None
+    invocation: str | None = None
+    started_at: str | None = None
+    finished_at: str | None = None
+    platform: str | None = None
+    target: str | None = Field(None, description="The folder that the agent was meant to work in.")
+    metadata: dict[str, Any] | None = None
+    steps: list[NativeStep] | None = None
+    diff: str | None = None
+    report: str | None = None
+    status: str | None = None
+    harness_scores: dict[str, Any] | None = None
+    usage: Usage | None = None
+    attachments: list[NativeAttachment] | None = None
+
+    @field_validator("invocation", "platform", "target", mode="before")
+    @classmethod
+    def _flatten(cls, value: Any) -> Any:
+        """Harnesses write these as `["agent", "--fast"]` or `{"os": "linux", "arch": "x86_64"}` too."""
+        parts = list(value.values()) if isinstance(value, dict) else value
+        return " ".join(str(part) for part in parts if part is not None) if isinstance(parts, list) else value
+
+
+def run_json_schema() -> dict[str, Any]:
+    return NativeRun.model_json_schema() | {"title": "Reviewapp run"}
+
+
+def matches(record: Json) -> bool:
+    return "id" in record or "run_id" in record
+
+
+def read(record: Json, file: File) -> Iterator[Run]:
+    limits.check_steps(len(sequence(record.get("steps"))))
+    try:
+        given = NativeRun.model_validate(record)
+    except ValidationError as error:
+        problems = "; ".join(describe_errors(error)[:5])
+        raise InputError(f"is not a valid run ({problems}). Correct these fields.") from None
+    steps = given.steps or []
+    fields = {name: value for name, value in given.__dict__.items() if value not in (None, "")}
+    fields |= {"steps": list(map(_step, steps)), "attachments": list(map(_attachment, given.attachments or []))}
+    run = Run(format=FORMAT, extra=given.model_extra or {}, **fields)
+    if unknown := {str(number): step.model_extra for number, step in enumerate(steps, 1) if step.model_extra}:
+        run.extra["steps"] = unknown
+    if not (run.task or run.steps or run.diff or run.report or run.attachments):
+        run.warnings.append("This run has no task, steps, diff or report.")
+    yield run
+
+
+def _step(given: NativeStep) -> Step:
+    fields = {name: value for name, value in given.__dict__.items() if value is not None and value != ""}
+    fields["role"] = _ROLES.get(given.role, "agent")
+    if "output" in fields and not isinstance(given.output, str):
+        fields["output"] = text_of(given.output)
+    if "kind" not in fields:
+        is_call = given.command or given.tool or given.edits
+        fields["kind"] = "call" if is_call else "message" if given.output is None else "event"
+    if given.model_extra and fields.keys() <= {"kind", "role", "number", "timestamp"}:
+        fields |= {"kind": "event", "text": text_of(given.model_extra)}
+    step = Step.model_validate(fields)
+    if step.kind == "call":
+        describe_call(step)
+    return step
+
+
+def _attachment(given: NativeAttachment) -> Attachment:
+    data = given.text.encode("utf-8", "replace") if isinstance(given.text, str) else encode(given.text)
+    return read_content(given.name, data)

@@ -1,0 +1,1 @@
+"""One small reader per format. `detection` chooses among them by content."""
