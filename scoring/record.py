@@ -30,8 +30,8 @@ class RunRecord(Frozen):
     )
     superseded_by: str | None = Field(None, description="The re-run that stands in for this invalid run.")
     history: tuple[Entry, ...] = ()
-    withheld: Literal["pending", "disputed"] | None = Field(
-        None, description="The state of an open run whose history is left out, so that it unblinds nobody."
+    withheld: Literal["pending", "disputed", "not_sampled"] | None = Field(
+        None, description="The state of an undecided run whose history is left out, so that it unblinds nobody."
     )
 
     @property

@@ -82,7 +82,7 @@ class Metric(Frozen):
         """Why the contract leaves this metric out of a run, or None. Missing metadata never excludes it."""
         if isinstance(self.applicable, bool):
             return None if self.applicable else "The rubric marks this metric as never applicable."
-        for name, allowed in self.applicable.items():
+        for name, allowed in sorted(self.applicable.items()):
             given = metadata.get(name)
             found = [metadata_text(v) for v in (given if isinstance(given, list) else [given]) if v not in (None, "")]
             if found and not {text.casefold() for text in found} & {text.casefold() for text in allowed}:

@@ -1,0 +1,181 @@
+"""Compute the scorecard of a record."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from scoring import __version__
+from scoring.answers import NOT_APPLICABLE
+from scoring.base import InputError
+from scoring.comparison import Comparison, compare_graded
+from scoring.gates import decide_gates, gating_policy
+from scoring.metrics import find_clusters, rate_of, repeats_of, summarise_coverage, summarise_metrics
+from scoring.policy import Policy
+from scoring.record import BaselineRecord, BatchRecord
+from scoring.rows import Graded, RunRow, grade_runs
+from scoring.rubric import Metric
+from scoring.scorecard import (
+    Authority,
+    BaselineState,
+    BatchInfo,
+    Diagnostic,
+    Gate,
+    GateVerdict,
+    Generator,
+    RubricInfo,
+    Scorecard,
+    Summary,
+    VerdictBlock,
+)
+from scoring.statistics import tally_by_task
+from scoring.withholding import public_interventions
+from scoring.wording import counted, some_of
+
+GENERATOR = Generator(name="reviewapp", version=__version__)
+
+
+def build_scorecard(record: BatchRecord) -> Scorecard:
+    return scorecard_of(record, grade_batch(record))
+
+
+def grade_batch(record: BatchRecord) -> Graded:
+    """Settle the runs that the record's card covers."""
+    runs = [run for run in record.runs if record.only_run in (None, run.id)]
+    if record.only_run is not None and not runs:
+        raise InputError(f"Batch {record.name} has no run {record.only_run}. Check the run's id.")
+    return grade_runs(record.rubric, record.policy, runs)
+
+
+def scorecard_of(record: BatchRecord, graded: Graded) -> Scorecard:
+    """`build_scorecard`, for a caller that needs the settled runs too."""
+    rubric, policy, rows = record.rubric, gating_policy(record), graded.rows
+    baseline_state, drift = _compare_with_baseline(record, policy, graded)
+    gates, settled = decide_gates(record, rows, drift)
+    verdict = _overall(gates)
+    authority = {key: _authority(metric, policy, verdict) for key, metric in rubric.metrics.items()}
+    metrics = summarise_metrics(rubric, rows)
+    passes = tally_by_task((row.task_key, row.passes(policy)) for row in rows if row.in_rate)
+    return Scorecard(
+        generator=GENERATOR,
+        rubric=RubricInfo(name=rubric.name, version=record.rubric_version, sha256=rubric.sha256),
+        batch=BatchInfo(
+            project=record.project,
+            name=record.name,
+            policy=record.policy,
+            sealed=record.sealed,
+            interventions=public_interventions(record, rows),
+            commit=record.commit,
+            ci_url=record.ci_url,
+            made_up=record.made_up,
+            only_run=record.only_run,
+        ),
+        verdict=VerdictBlock(
+            rubric_verdict=rows[0].rubric_verdict if len(rows) == 1 else None,
+            verdict=verdict,
+            ci_should_fail=verdict in ("fail", "blocked"),
+            settled=settled,
+            passing_gates=tuple(gate.name for gate in gates if gate.outcome == "pass"),
+            failing_gates=tuple(gate.name for gate in gates if gate.outcome == "fail"),
+            blocked_gates=tuple(gate.name for gate in gates if gate.outcome == "blocked"),
+            informational_metrics=tuple(key for key, held in authority.items() if held.level == "informational"),
+            reasons={gate.name: gate.codes for gate in gates if gate.codes and gate.codes != ("awaiting_runs",)},
+        ),
+        gates=tuple(gates),
+        summary=_summarise(rows),
+        coverage_summary=summarise_coverage(rubric, rows),
+        pass_rate=rate_of(passes),
+        repeats=repeats_of(passes),
+        runs=tuple(rows),
+        metrics=metrics,
+        authority=authority,
+        baseline_state=baseline_state,
+        drift=drift,
+        diagnostics=tuple(_diagnose(record, graded, drift)),
+        clusters=find_clusters(metrics),
+        audit=record.audit,
+    )
+
+
+def _compare_with_baseline(
+    record: BatchRecord, policy: Policy, graded: Graded
+) -> tuple[BaselineState, Comparison | None]:
+    if not policy.baseline:
+        return "comparison_not_requested", None
+    if record.baseline is None:
+        return "missing_baseline", None
+    candidate = BaselineRecord(
+        name=record.name,
+        rubric=record.rubric,
+        rubric_version=record.rubric_version,
+        policy=policy,
+        sealed=record.sealed and not record.failed_files,
+    )
+    drift = compare_graded(record.baseline, candidate, graded)
+    return drift.state, drift
+
+
+def _overall(gates: Sequence[Gate]) -> GateVerdict:
+    outcomes = {gate.outcome for gate in gates}
+    for outcome in ("blocked", "fail"):
+        if outcome in outcomes:
+            return outcome
+    if "waiting" in outcomes:
+        raise AssertionError("a gate waits, though none is blocked or has failed")
+    return "pass" if gates else "informational"
+
+
+def _authority(metric: Metric, policy: Policy, verdict: GateVerdict) -> Authority:
+    routes = {
+        "required": metric.required,
+        "must_pass": metric.key in policy.must_pass,
+        "category_average": not metric.required and policy.partial == "fail",
+        "baseline": bool(policy.baseline),
+    }
+    reasons = tuple(code for code, applies in routes.items() if applies)
+    if policy.report_only or metric.applicable is False or not reasons:
+        why = "report_only" if policy.report_only else "partial_passes" if metric.applicable else "never_applicable"
+        return Authority(can_gate=False, blocked=False, level="informational", reasons=(why,))
+    blocked = verdict == "blocked"
+    return Authority(can_gate=not blocked, blocked=blocked, level="gating", reasons=reasons)
+
+
+def _summarise(rows: Sequence[RunRow]) -> Summary:
+    counts = Counter(row.rubric_verdict or row.state for row in rows)
+    return Summary(
+        passed=counts["PASS"],
+        partial=counts["PARTIAL"],
+        fail=counts["FAIL"],
+        invalid=counts["INVALID RUN"],
+        pending=counts["pending"],
+        disputed=counts["disputed"],
+        not_sampled=counts["not_sampled"],
+        total=len(rows),
+    )
+
+
+def _diagnose(record: BatchRecord, graded: Graded, drift: Comparison | None) -> Iterable[Diagnostic]:
+    def note(code: str, message: str, warn: bool = False) -> Diagnostic:
+        return Diagnostic(code=code, severity="warning" if warn else "info", message=message)
+
+    def runs(ids: Sequence[str]) -> str:
+        return f"{counted(len(ids), 'run')} ({some_of(ids)})"
+
+    answered = [row for row in graded.rows if row.results]
+    for place, metric in enumerate(record.rubric.metrics.values()):
+        if metric.required and (ids := [row.id for row in answered if row.results[place].outcome == NOT_APPLICABLE]):
+            message = f"{metric.title} is required, but is Not applicable in {runs(ids)}."
+            yield note("required_not_applicable", message, warn=True)
+    for caveat in drift.caveats if drift else ():
+        yield note(caveat.code, caveat.message, warn=True)
+    gone = set(graded.superseded)
+    if record.only_run is None and (ids := [r.id for r in graded.records.values() if r.superseded_by]):
+        if gone:
+            yield note("superseded", f"Left out as invalid and superseded by a re-run: {runs(graded.superseded)}.")
+        if ids := [run_id for run_id in ids if run_id not in gone]:
+            message = f"Marked as superseded, but counted, being not invalid or without a re-run: {runs(ids)}."
+            yield note("supersession_ignored", message, warn=True)
+    if ids := [row.id for row in graded.rows if row.is_valid and row.selection != "sampled"]:
+        yield note("hand_picked", f"Picked by hand, so in no rate but in every other gate: {runs(ids)}.")
+    if record.policy.report_only:
+        yield note("report_only", "No gate is in force, so this result is not a pass.")
+    if record.made_up:
+        yield note("made_up", "The runs and grades are made up, for demonstration.")

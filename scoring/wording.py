@@ -1,0 +1,27 @@
+"""How counts, shares and lists are put into words."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def percent(share: float | Fraction, places: int = 1) -> str:
+    """Only none shows as 0%, and only all as 100%."""
+    shown, step = round(float(share) * 100, places), 10**-places
+    if 0 < share < 1:
+        shown = min(max(shown, step), 100 - step)
+    return f"{shown:.{places}f}".rstrip("0").rstrip(".") + "%"
+
+
+def percents_apart(one: float | Fraction, other: float | Fraction) -> tuple[str, str]:
+    """Two shares, with as many decimals as it takes to tell them apart."""
+    places = next((n for n in range(1, 9) if percent(one, n) != percent(other, n)), 1)
+    return percent(one, places), percent(other, places)
+
+
+def some_of(names: Sequence[str], limit: int = 3) -> str:
+    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + rest
