@@ -35,8 +35,9 @@ def decode_text(data: bytes, filename: str) -> str:
 
 
 def fold(name: str) -> str:
-    """A name without its letter case, spacing and punctuation: `Run ID`, `run_id` and `runId` are one."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+    """A name without its letter case, spacing and punctuation: `Run ID`, `run_id` and `runId` are one. Q1.1 is not Q11."""
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words))
 
 
 def shown(text: str) -> str:

@@ -1,0 +1,42 @@
+"""Turn a sheet into the record that a scorecard is computed from."""
+
+from collections import defaultdict
+
+from scoring.history import ReviewEntry
+from scoring.policy import Policy
+from scoring.record import BatchRecord, RunRecord
+from scoring.rubric import Rubric
+from scoring.sheets.sheet import Sheet, SheetReview
+
+UNNAMED_REVIEWER = "unnamed"
+
+
+def sheet_record(sheet: Sheet, rubric: Rubric, policy: Policy, name: str) -> BatchRecord:
+    """The order of the rows changes nothing. A graded run outside the sample counts as picked by hand."""
+    policy.check_against(rubric)
+    by_run: dict[str, list[SheetReview]] = defaultdict(list)
+    for review in sheet.reviews:
+        by_run[review.run].append(review)
+    sample = policy.draw_sample(by_run)
+    runs = []
+    for run, reviews in sorted(by_run.items()):
+        given = sorted((review for review in reviews if not review.is_blank), key=lambda review: review.reviewer or "")
+        runs.append(
+            RunRecord(
+                id=run,
+                task_id=reviews[0].task,
+                selection="sampled" if run in sample else "hand_picked" if given else "not_sampled",
+                history=tuple(map(_entry, given)),
+            )
+        )
+    return BatchRecord(name=name, rubric=rubric, policy=policy, runs=tuple(runs))
+
+
+def _entry(review: SheetReview) -> ReviewEntry:
+    return ReviewEntry(
+        reviewer=review.reviewer or UNNAMED_REVIEWER,
+        answers=review.answers,
+        invalid=review.invalid,
+        note=review.note,
+        imported=True,
+    )

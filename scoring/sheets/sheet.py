@@ -1,0 +1,29 @@
+"""What a score sheet holds."""
+
+from dataclasses import dataclass, field
+
+from scoring.answers import Answer, InvalidReason
+
+
+@dataclass(slots=True)
+class SheetReview:
+    """One person's answers for one run. `reviewer` is None where the sheet names nobody."""
+
+    run: str
+    task: str | None = None
+    reviewer: str | None = None
+    answers: dict[str, Answer] = field(default_factory=dict)
+    invalid: InvalidReason | None = None
+    note: str = ""
+    rows: tuple[int, ...] = field(default=(), compare=False)
+
+    @property
+    def is_blank(self) -> bool:
+        """The sheet lists the run, but says nothing of it."""
+        return not (self.answers or self.invalid or self.note)
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    reviews: list[SheetReview]
+    warnings: list[str] = field(default_factory=list)

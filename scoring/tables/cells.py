@@ -1,0 +1,33 @@
+"""Text in a cell. An apostrophe guards what a spreadsheet would run or a reader would trim, and reading removes it."""
+
+import re
+
+_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\ufeff"
+_RISKY_STARTS = tuple("=+-@＝＋－＠" + _SPACES)
+# How exports keep Excel from turning 007 into 7.
+_TEXT_FORMULA = re.compile(r'="([^"]*)"')
+
+
+def trim(text: str) -> str:
+    return text.strip(_SPACES)
+
+
+def guard(text: str) -> str:
+    return "'" * _starts_risky(text) + text + "'" * _ends_in_space(text)
+
+
+def unguard(cell: str) -> str:
+    text = trim(cell)
+    if formula := _TEXT_FORMULA.fullmatch(text):
+        return trim(formula[1])
+    if text.endswith("'") and _ends_in_space(text):
+        text = text[:-1]
+    return text[1:] if text.startswith("'") and _starts_risky(text) else text
+
+
+def _starts_risky(text: str) -> bool:
+    return text.lstrip("'").startswith(_RISKY_STARTS)
+
+
+def _ends_in_space(text: str) -> bool:
+    return text.rstrip("'").endswith(tuple(_SPACES))
