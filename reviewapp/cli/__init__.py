@@ -10,8 +10,10 @@ from scoring.base import InputError
 
 EXIT_BAD_INPUT = 2
 COMMANDS = {
+    "import": "import_runs",
     "preview": "preview",
     "score": "score",
+    "serve": "serve",
     "verify": "verify",
 }
 

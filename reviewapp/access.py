@@ -1,0 +1,190 @@
+"""Who may do and see what. Pages, fragments, exports, commands and the API all ask here."""
+
+import getpass
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, TypeVar
+
+from django.core.exceptions import PermissionDenied
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.http import Http404
+
+from reviewapp.accounts.models import Role, User
+from reviewapp.projects.models import Batch, Project
+from reviewapp.reviews.models import Recusal
+from reviewapp.runs.models import Run
+
+
+class Ability(StrEnum):
+    VIEW = "view"
+    GRADE = "grade"
+    ADJUDICATE = "adjudicate"
+    UPLOAD = "upload"
+    ADMINISTER = "administer"
+
+
+ROLE_ABILITIES: dict[str, frozenset[Ability]] = {
+    Role.VIEWER: frozenset({Ability.VIEW}),
+    Role.REVIEWER: frozenset({Ability.VIEW, Ability.GRADE}),
+    Role.ADJUDICATOR: frozenset({Ability.VIEW, Ability.GRADE, Ability.ADJUDICATE}),
+    Role.ADMIN: frozenset(Ability),
+}
+_REFUSALS = {
+    Ability.VIEW: "You cannot read results here.",
+    Ability.GRADE: "Grading needs the reviewer role.",
+    Ability.ADJUDICATE: "This needs the adjudicator role.",
+    Ability.UPLOAD: "Importing needs the admin role or a CI token.",
+    Ability.ADMINISTER: "This needs the admin role.",
+}
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Whoever acts: a person, a token, or a command run beside the database."""
+
+    name: str
+    abilities: frozenset[Ability]
+    user: User | None = None
+    project_id: int | None = None  # A CI token's one project.
+    local: bool = False  # Holds the database, so nothing can be withheld from it.
+
+    @classmethod
+    def of(cls, user: User) -> "Actor":
+        return cls(user.username, ROLE_ABILITIES[user.role] if user.is_active else frozenset(), user)
+
+    @classmethod
+    def cli(cls) -> "Actor":
+        try:
+            name = getpass.getuser()
+        except (KeyError, OSError):  # A container's user may have no name.
+            name = str(os.getuid())
+        return cls(f"cli:{name}", frozenset(Ability), local=True)
+
+    @property
+    def can(self) -> dict[str, bool]:
+        """For templates: `{% if request.actor.can.grade %}`."""
+        return {ability.value: ability in self.abilities for ability in Ability}
+
+    @property
+    def person(self) -> User:
+        if self.user is None:
+            raise PermissionDenied("Only a person can do this.")
+        return self.user
+
+
+SYSTEM = Actor("system", frozenset(Ability), local=True)
+STRANGER = Actor("stranger", frozenset())
+
+View = TypeVar("View", bound=Callable[..., Any])
+PUBLIC = "public"
+
+
+def allow(rule: Ability | str) -> Callable[[View], View]:
+    """Give a view its rule: an ability, or PUBLIC. The middleware refuses any view that has none."""
+
+    def mark(view: View) -> View:
+        view.access_rule = rule  # type: ignore[attr-defined]
+        return view
+
+    return mark
+
+
+def require(actor: Actor, ability: Ability, project: Project | None = None) -> None:
+    if ability not in actor.abilities:
+        raise PermissionDenied(_REFUSALS[ability])
+    if project is not None and not can_enter(actor, project):
+        raise PermissionDenied("You are not a member of this project.")
+
+
+def _is_admin(actor: Actor) -> bool:
+    return actor.local or (actor.user is not None and actor.user.role == Role.ADMIN)
+
+
+def can_enter(actor: Actor, project: Project) -> bool:
+    if not actor.abilities:
+        return False
+    if actor.project_id is not None:
+        return project.pk == actor.project_id
+    return not project.restricted or _is_admin(actor) or project.members.filter(pk=actor.person.pk).exists()
+
+
+def visible_projects(actor: Actor) -> QuerySet[Project]:
+    if not actor.abilities:
+        return Project.objects.none()
+    if actor.project_id is not None:
+        return Project.objects.filter(pk=actor.project_id)
+    if _is_admin(actor):
+        return Project.objects.all()
+    return Project.objects.filter(Q(restricted=False) | Q(pk__in=Project.objects.filter(members=actor.user)))
+
+
+def visible_batches(actor: Actor) -> QuerySet[Batch]:
+    batches = Batch.objects.filter(practice=False).select_related("project")
+    return batches if _is_admin(actor) and actor.abilities else batches.filter(project__in=visible_projects(actor))
+
+
+def graders_of(project: Project) -> QuerySet[User]:
+    roles = [role for role, abilities in ROLE_ABILITIES.items() if Ability.GRADE in abilities]
+    people = User.objects.filter(is_active=True, role__in=roles)
+    return people.filter(Q(role=Role.ADMIN) | Q(pk__in=project.members.all())) if project.restricted else people
+
+
+def get_project(actor: Actor, pk: int) -> Project:
+    if project := visible_projects(actor).filter(pk=pk).first():
+        return project
+    raise Http404("No such project.")
+
+
+def get_batch(actor: Actor, pk: int) -> Batch:
+    if batch := visible_batches(actor).filter(pk=pk).first():
+        return batch
+    raise Http404("No such batch.")
+
+
+def get_run(actor: Actor, pk: int, *, practice: bool = False) -> Run:
+    """A practice run is found only by pages that ask for one."""
+    run = Run.objects.select_related("batch__project").filter(pk=pk).first()
+    if run is None or not can_enter(actor, run.batch.project) or (run.batch.practice and not practice):
+        raise Http404("No such run.")
+    return run
+
+
+# Blindness. Totals, charts and previews use only the runs that match FILLED.
+
+FILLED = Q(queued=False, state__in=[Run.State.DECIDED, Run.State.DISPUTED])
+
+
+def is_filled(run: Run) -> bool:
+    return not run.queued and run.state in (Run.State.DECIDED, Run.State.DISPUTED)
+
+
+def _looked(actor: Actor) -> QuerySet[Recusal]:
+    if actor.user is None:
+        return Recusal.objects.none()
+    return Recusal.objects.filter(reviewer=actor.user, cause=Recusal.Cause.UNBLINDED)
+
+
+def can_see_answers(actor: Actor, run: Run) -> bool:
+    """Other people's scores, notes and citations, and a judge's. Everyone may see their own."""
+    return actor.local or is_filled(run) or _looked(actor).filter(run=run).exists()
+
+
+def with_visible_answers(actor: Actor, runs: QuerySet[Run]) -> QuerySet[Run]:
+    """The runs for which `can_see_answers` holds."""
+    return runs if actor.local else runs.filter(FILLED | Exists(_looked(actor).filter(run=OuterRef("pk"))))
+
+
+def can_look_anyway(actor: Actor, run: Run) -> bool:
+    """An adjudicator must be able to read a dispute whose open slot nobody fills."""
+    if Ability.ADMINISTER in actor.abilities:
+        return actor.user is not None
+    return Ability.ADJUDICATE in actor.abilities and run.state == Run.State.DISPUTED
+
+
+def can_see_identity(actor: Actor, run: Run) -> bool:
+    """The agent, the model, the harness's score, and with them the original file."""
+    if actor.local or not run.batch.policy.hide_identity or run.state == Run.State.DECIDED:
+        return True
+    return _looked(actor).filter(run=run).exists()

@@ -1,0 +1,23 @@
+"""Create accounts, for actions that have already checked permission."""
+
+from reviewapp.access import SYSTEM, Actor
+from reviewapp.accounts.models import Role, User, fold
+from reviewapp.audit import trail
+from reviewapp.inputs import clean_name
+from scoring.base import InputError
+
+
+def add_user(actor: Actor, username: str, *, role: str = Role.REVIEWER, kind: str = User.Kind.PERSON) -> User:
+    """With no password. It takes the trail's lock, so lock any batch first."""
+    username = clean_name(username, "user")
+    folded = fold(username)
+    if folded == SYSTEM.name or folded.startswith(("cli:", "token:")):
+        raise InputError(f"The audit trail uses {username!r} for actors that are not people. Choose another name.")
+    trail.lock()
+    if User.objects.filter(folded_name=folded).exists():
+        raise InputError(f"The name {username!r} is taken. Choose another.")
+    user = User(username=username, folded_name=folded, role=role, kind=kind, is_active=kind == User.Kind.PERSON)
+    user.set_unusable_password()
+    user.save()
+    trail.append(actor, trail.Event("account.created", username, after={"role": role, "kind": kind}))
+    return user

@@ -1,0 +1,44 @@
+"""Start Django for a command that needs the database. Import models only after it, inside the command."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from scoring.base import InputError
+
+if TYPE_CHECKING:
+    from reviewapp.access import Actor
+
+batch_option = click.option("--batch", "batch_name", required=True, metavar="NAME", help="The batch.")
+project_option = click.option("--project", "project_name", metavar="NAME", help="Its project.  [default: default]")
+rubric_option = click.option(
+    "--rubric", "rubric_name", metavar="NAME", help="A rubric's latest published version, or NAME@N for version N."
+)
+
+
+@contextmanager
+def database(*, prepare: bool = True) -> Iterator["Actor"]:
+    """Yields the command's actor. A bad setting, a refusal or a database failure ends the command with exit code 2."""
+    import django
+    from django.core.exceptions import ImproperlyConfigured, PermissionDenied
+    from django.db import Error as DatabaseError
+
+    os.environ["DJANGO_SETTINGS_MODULE"] = "reviewapp.settings"
+    try:
+        django.setup()
+        from reviewapp.access import Actor
+        from reviewapp.store import prepare_store
+
+        if prepare:
+            prepare_store()
+        yield Actor.cli()
+    except (ImproperlyConfigured, PermissionDenied) as error:
+        raise InputError(str(error)) from error
+    except DatabaseError as error:
+        cause = " ".join(str(error).split())
+        raise InputError(
+            f"The database failed: {cause}. Check DATABASE_URL or REVIEWAPP_DATA_DIR, and that the disk has room."
+        ) from error

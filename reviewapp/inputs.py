@@ -1,0 +1,32 @@
+"""Checks that actions apply to what people type, whichever page, command or endpoint it came by."""
+
+import re
+
+from scoring.answers import MAX_NOTE_LENGTH
+from scoring.base import InputError
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+class Conflict(InputError):
+    """The thing has changed since the caller last saw it."""
+
+
+def clean_text(text: str, field: str, limit: int = MAX_NOTE_LENGTH) -> str:
+    text = _UNSTORABLE.sub("\ufffd", text).replace("\r\n", "\n").strip()
+    if len(text) > limit:
+        raise InputError(f"{field} has {len(text):,} characters. Shorten it to {limit:,}.")
+    return text
+
+
+def clean_reason(text: str, act: str) -> str:
+    if reason := clean_text(text, "The reason"):
+        return reason
+    raise InputError(f"Give a reason to {act}. It is kept in the audit trail.")
+
+
+def clean_name(text: str, kind: str) -> str:
+    name = text.strip()
+    if not name or len(name) > 150 or not name.isprintable():
+        raise InputError(f"{text[:60]!r} cannot name a {kind}. Use 1 to 150 printable characters on one line.")
+    return name

@@ -1,0 +1,1 @@
+"""Projects, their batches and their policies."""

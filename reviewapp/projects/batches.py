@@ -1,0 +1,125 @@
+"""Find, create, lock and change batches."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+
+from reviewapp.access import Ability, Actor, require, visible_batches
+from reviewapp.audit import trail
+from reviewapp.inputs import clean_name, clean_reason, clean_text
+from reviewapp.projects.models import Batch, Project
+from reviewapp.projects.projects import find_project, rules_of, set_rules
+from reviewapp.projects.sampling import draw_sample
+from reviewapp.reviews.models import Review
+from reviewapp.reviews.standing import refresh_runs
+from reviewapp.rubrics.models import RubricVersion
+from scoring.base import InputError
+from scoring.policy_changes import describe_changes
+
+
+def find_batch(actor: Actor, name: str, project: str | None = None) -> Batch:
+    home = find_project(actor, project)
+    named = visible_batches(actor).filter(name=name)
+    if batch := named.filter(project=home).first():
+        return batch
+    elsewhere = " or ".join(f"--project {other.project.name}" for other in named)
+    advice = f"Add {elsewhere}." if elsewhere else "Check the name, or import runs to create it."
+    raise InputError(f"Project {home.name!r} has no batch {name!r}. {advice}")
+
+
+def lock_batch(batch: Batch, *, even_archived: bool = False) -> Batch:
+    """A fresh copy, held until the commit. It orders all writers of one batch, its runs, claims and reviews."""
+    locked = Batch.objects.select_for_update(no_key=True).get(pk=batch.pk)
+    locked.project = batch.project
+    if (locked.archived or locked.project.archived) and not even_archived:
+        raise InputError(f"Batch {locked.name!r} is archived, so it cannot change. An admin can restore it.")
+    return locked
+
+
+def has_grading_begun(batch: Batch) -> bool:
+    return Review.objects.filter(run__batch=batch).exists()
+
+
+@transaction.atomic
+def open_batch(
+    *,
+    actor: Actor,
+    project: Project,
+    name: str,
+    version: RubricVersion | None = None,
+    policy_changes: Mapping[str, Any] | None = None,
+    commit: str = "",
+    ci_url: str = "",
+) -> Batch:
+    """The batch of that name, created with its project's rules if there is none. It never changes an existing one."""
+    require(actor, Ability.ADMINISTER if version or policy_changes else Ability.UPLOAD, project)
+    name = clean_name(name, "batch")
+    # Not the trail's lock: callers go on to lock the batch, and that order would deadlock.
+    project = Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    if batch := Batch.objects.select_related("project").filter(project=project, name=name).first():
+        if batch.practice:
+            raise InputError(f"{name!r} holds this project's practice runs. Choose another name.")
+        if version and version.pk != batch.rubric_version_id:
+            raise InputError(
+                f"Batch {name!r} is pinned to {batch.contract}, not {version}. "
+                f"Leave the rubric out, or move the batch with `reviewapp batch set`."
+            )
+        return batch
+    if project.archived:
+        raise InputError(f"Project {project.name!r} is archived. An admin can restore it.")
+    ci_url = clean_text(ci_url, "The CI link", 500)
+    if ci_url and not ci_url.startswith(("http://", "https://")):
+        raise InputError(f"The CI link {ci_url!r} must begin with http:// or https://.")
+    batch = Batch(
+        project=project,
+        name=name,
+        rubric_version_id=project.rubric_version_id,
+        policy_data=project.policy_data,
+        commit=clean_text(commit, "The commit", 150),
+        ci_url=ci_url,
+    )
+    set_rules(batch, version, policy_changes)
+    batch.save()
+    trail.append(actor, trail.Event("batch.created", batch, after=rules_of(batch)))
+    return batch
+
+
+@transaction.atomic
+def change_batch(
+    *,
+    actor: Actor,
+    batch: Batch,
+    version: RubricVersion | None = None,
+    policy_changes: Mapping[str, Any] | None = None,
+    reason: str = "",
+) -> Batch:
+    """Change a batch's policy or move it to another rubric version, and settle every run again."""
+    require(actor, Ability.ADMINISTER, batch.project)
+    batch = lock_batch(batch)
+    before, old_contract, old_policy = rules_of(batch), batch.contract, batch.policy
+    set_rules(batch, version, policy_changes)
+    if (after := rules_of(batch)) == before:
+        return batch
+    if batch.policy.baseline == batch.name:
+        raise InputError(f"baseline: {batch.name!r} cannot be its own baseline. Name another batch, or `previous`.")
+    begun = has_grading_begun(batch)
+    reason = (
+        clean_reason(reason, "change the rules once grading has begun") if begun else clean_text(reason, "The reason")
+    )
+    batch.save(update_fields=["rubric_version", "policy_data"])
+    if batch.sealed_at and (batch.policy.sample, batch.policy.seed) != (old_policy.sample, old_policy.seed):
+        draw_sample(batch)
+    moved = refresh_runs(batch)
+
+    mentions = []
+    if before["rubric"] != after["rubric"]:
+        mentions.append(trail.Mention("rubric_change", f"Moved from {old_contract} to {batch.contract}.", moved))
+    if batch.policy != old_policy:
+        mentions.append(
+            trail.Mention("policy_change", describe_changes(old_policy, batch.policy), () if mentions else moved)
+        )
+    # Lifting a comparison gate revives invalid runs, which shows even before the first review.
+    shown = begun or any(move.before for move in moved)
+    trail.append(actor, trail.Event("batch.changed", batch, before, after, reason, mentions=mentions if shown else ()))
+    return batch

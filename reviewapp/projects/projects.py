@@ -1,0 +1,75 @@
+"""Actions on projects."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+
+from reviewapp.access import Ability, Actor, require, visible_projects
+from reviewapp.audit import trail
+from reviewapp.inputs import clean_name, clean_text
+from reviewapp.projects.models import DEFAULT_PROJECT, Project, Ruled
+from reviewapp.rubrics.contracts import contract_of, find_version
+from reviewapp.rubrics.models import RubricVersion
+from scoring.base import InputError
+from scoring.policy_changes import apply_changes
+
+DEFAULT_RUBRIC = "agent-run"
+
+
+def find_project(actor: Actor, name: str | None = None) -> Project:
+    """With no name, a CI token's own project, else the default one."""
+    projects = visible_projects(actor)
+    wanted = projects if name is None and actor.project_id else projects.filter(name=name or DEFAULT_PROJECT)
+    if project := wanted.first():
+        return project
+    names = ", ".join(projects.values_list("name", flat=True)) or "none"
+    raise InputError(
+        f"There is no project {name or DEFAULT_PROJECT!r} (you can use: {names}). `project set` creates one."
+    )
+
+
+def rules_of(holder: Ruled) -> dict[str, Any]:
+    """What the audit trail records of a project's or batch's rules."""
+    contract = holder.contract
+    return {"rubric": str(contract), "rubric_sha256": contract.rubric.sha256, "policy": holder.policy_data}
+
+
+def set_rules(holder: Ruled, version: RubricVersion | None, policy_changes: Mapping[str, Any] | None) -> None:
+    """Change the object but do not save it."""
+    if version is not None and version.pk != holder.rubric_version_id:
+        if version.status != RubricVersion.Status.PUBLISHED:
+            raise InputError(f"{version} is {version.status}. Choose a published version.")
+        holder.rubric_version = version
+    policy = apply_changes(holder.policy, dict(policy_changes or {}))
+    policy.check_against(contract_of(holder.rubric_version_id).rubric)
+    # Whole, so that a later change of a default cannot move a stored result.
+    holder.policy_data = policy.model_dump(mode="json")
+
+
+@transaction.atomic
+def set_project(
+    *,
+    actor: Actor,
+    name: str,
+    version: RubricVersion | None = None,
+    policy_changes: Mapping[str, Any] | None = None,
+    reason: str = "",
+    made_up: bool = False,
+) -> Project:
+    """Create or change a project. Its existing batches keep their own rules."""
+    require(actor, Ability.ADMINISTER)
+    name = clean_name(name, "project")
+    trail.lock()
+    project = Project.objects.filter(name=name).first()
+    before = rules_of(project) if project else None
+    if project is None:
+        default = Project.objects.filter(name=DEFAULT_PROJECT).first()
+        start = version or (default.rubric_version if default else find_version(DEFAULT_RUBRIC))
+        project = Project(name=name, rubric_version=start, made_up=made_up)
+    set_rules(project, version, policy_changes)
+    if (after := rules_of(project)) != before:
+        project.save(update_fields=["rubric_version", "policy_data"] if before else None)
+        action = "project.changed" if before else "project.created"
+        trail.append(actor, trail.Event(action, name, before, after, clean_text(reason, "The reason")))
+    return project

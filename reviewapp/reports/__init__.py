@@ -1,0 +1,1 @@
+"""Results: scorecards of stored batches, and the pages that show them."""

@@ -1,0 +1,96 @@
+"""Gather a stored batch into the record that its scorecard is computed from."""
+
+from collections.abc import Collection, Iterator
+
+from reviewapp.access import graders_of
+from reviewapp.audit.models import AuditEvent
+from reviewapp.projects.models import Batch, FailedFile
+from reviewapp.reviews.records import load_records
+from reviewapp.runs.models import Run
+from reviewapp.snapshots import snapshot
+from scoring.build import build_scorecard
+from scoring.record import AuditMark, BaselineRecord, BatchRecord, Intervention
+from scoring.scorecard import Scorecard
+
+
+def batch_record(batch: Batch, run: Run | None = None) -> BatchRecord:
+    """The whole batch, or one run of it. Open runs' answers are still in it: `scoring` withholds them from exports."""
+    with snapshot():
+        batch = Batch.objects.select_related("project").get(pk=batch.pk)
+        loaded = list(load_records(batch, Run.objects.filter(pk=run.pk) if run else None))
+        failed = tuple(sorted(set(FailedFile.objects.filter(batch=batch).values_list("name", flat=True))))
+        baseline = None if run else find_baseline(batch)
+        graders = graders_of(batch.project).count()
+        most_slots = max((row.slots for row, _ in loaded if row.queued), default=0)
+        return BatchRecord(
+            project=batch.project.name,
+            name=batch.name,
+            rubric=batch.contract.rubric,
+            rubric_version=batch.contract.number,
+            policy=batch.policy,
+            sealed=batch.sealed_at is not None and not failed,
+            failed_files=failed,
+            commit=batch.commit or None,
+            ci_url=batch.ci_url or None,
+            made_up=batch.project.made_up,
+            only_run=run.key if run else None,
+            available_reviewers=graders if graders < most_slots else None,
+            runs=tuple(record for _, record in loaded),
+            interventions=tuple(_interventions(batch, run, {row.key for row, _ in loaded if not row.queued})),
+            baseline=baseline and frozen(baseline),
+            audit=audit_mark(batch),
+        )
+
+
+def scorecard_of(batch: Batch, run: Run | None = None) -> Scorecard:
+    return build_scorecard(batch_record(batch, run))
+
+
+def frozen(batch: Batch) -> BaselineRecord:
+    """A batch as one side of a comparison."""
+    return BaselineRecord(
+        name=batch.name,
+        rubric=batch.contract.rubric,
+        rubric_version=batch.contract.number,
+        policy=batch.policy,
+        sealed=batch.sealed_at is not None and not FailedFile.objects.filter(batch=batch).exists(),
+        runs=tuple(record for _, record in load_records(batch)),
+    )
+
+
+def find_baseline(batch: Batch) -> Batch | None:
+    """`previous` is the project's batch created just before this one, finished or not."""
+    name = batch.policy.baseline
+    if name is None:
+        return None
+    others = Batch.objects.filter(project=batch.project, practice=False).exclude(pk=batch.pk).select_related("project")
+    if name == "previous":
+        return others.filter(pk__lt=batch.pk, archived=False).order_by("-pk").first()
+    return others.filter(name=name).first()
+
+
+def audit_mark(batch: Batch) -> AuditMark | None:
+    latest = AuditEvent.objects.filter(batch=batch).order_by("-sequence").values("sequence", "hash").first()
+    return AuditMark(**latest) if latest else None
+
+
+def _interventions(batch: Batch, run: Run | None, filled: Collection[str]) -> Iterator[Intervention]:
+    """What a run's verdict used to be, and why it was ruled on, are left out while it has an open slot."""
+    events = AuditEvent.objects.filter(batch=batch, intervention=True).select_related("stated_reason")
+    for event in events.order_by("sequence"):
+        about = event.subject if event.run_id else None
+        if run and about not in (None, run.key):
+            continue
+        for mention in event.details["interventions"]:
+            withheld = mention["kind"] in ("overruling", "own_ruling") and about not in filled
+            yield Intervention(
+                kind=mention["kind"],
+                actor=event.actor,
+                at=event.at.isoformat(timespec="seconds"),
+                summary=f"A ruling on {about}, withheld while the run has an open slot."
+                if withheld
+                else mention["summary"],
+                reason="" if withheld else event.reason,
+                run=about,
+                moved=tuple(move for move in mention["moved"] if move["run"] in filled),
+            )

@@ -1,0 +1,1 @@
+"""Grading: drafts, reviews, claims and decisions."""

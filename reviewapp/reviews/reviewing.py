@@ -1,0 +1,119 @@
+"""Actions on one's own review: submit, amend and withdraw."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from reviewapp.access import Ability, Actor, require
+from reviewapp.accounts.models import User
+from reviewapp.formats.masking import mask_text
+from reviewapp.inputs import Conflict, clean_reason
+from reviewapp.projects.batches import lock_batch
+from reviewapp.reviews.content import Content, Incomplete, cleaned, find_gaps, with_quotes
+from reviewapp.reviews.ledger import NewRevision, add_revisions, masked
+from reviewapp.reviews.models import Claim, Draft, Revision
+from reviewapp.runs.models import Run
+from scoring.base import InputError
+
+CHANGED_ELSEWHERE = "This review was changed in another tab after this page was opened."
+
+
+@dataclass(frozen=True)
+class Submitted:
+    run: Run
+    revision: Revision
+    repeated: bool = False
+    late: bool = False
+
+
+def latest_revision(run: Run, reviewer: User) -> Revision | None:
+    revisions = Revision.objects.filter(review__run=run, review__reviewer=reviewer)
+    return revisions.select_related("review").order_by("-number").first()
+
+
+def needs_reason(latest: Revision | None, content: Content, run: Run) -> bool:
+    """Changing what one said needs a reason. Answering what a new rubric version adds does not."""
+    if latest is None or latest.withdrawn:
+        return False
+    if latest.review.fills_slot or content.invalid != latest.invalid:
+        return True
+    carried = latest.answers_under(run.batch.contract)
+    return any(a.value not in (None, content.answers[k].value) for k, a in carried.items() if k in content.answers)
+
+
+def lock_run(run: Run) -> Run:
+    """A fresh copy of the run, under its batch's lock."""
+    batch = lock_batch(run.batch)
+    fresh = Run.objects.get(pk=run.pk)
+    fresh.batch = batch
+    return fresh
+
+
+def submit_review(
+    *,
+    actor: Actor,
+    run: Run,
+    content: Content,
+    based_on: int | None = None,
+    stamps: tuple[str, str] | None = None,
+    seconds: int | None = None,
+) -> Submitted:
+    """Submit or amend. Sending the same review again changes nothing.
+
+    `based_on` is the revision that the caller last saw (0 for none), and `stamps` the draft that it last saw and its
+    own tab: given, they turn an overwrite of newer work into a Conflict.
+    """
+    require(actor, Ability.GRADE, run.batch.project)
+    if run.batch.practice:
+        raise InputError("A practice run takes no review.")
+    content = with_quotes(cleaned(content, run), run)
+    with transaction.atomic():
+        seen, run = run, lock_run(run)
+        if (run.batch.rubric_version_id, run.purged) != (seen.batch.rubric_version_id, seen.purged):
+            raise Conflict("This run's rubric or evidence changed just now. Check your answers and submit again.")
+        latest = latest_revision(run, actor.person)
+        drafts = Draft.objects.filter(run=run, reviewer=actor.person)
+        if latest and _repeats(latest, content, run):
+            if based_on == latest.number:
+                drafts.delete()
+            return Submitted(run, latest, repeated=True)
+        if based_on is not None and based_on != (latest.number if latest else 0):
+            raise Conflict("You submitted or withdrew this review in another tab after this page was opened.")
+        if stamps and (draft := drafts.first()) and is_stale(draft, *stamps):
+            raise Conflict(CHANGED_ELSEWHERE)
+        gaps = find_gaps(content, run)
+        if not content.reason and needs_reason(latest, content, run):
+            gaps[":reason"] = "Say why you are amending your review."
+        if gaps:
+            raise Incomplete(gaps)
+        late = not run.queued and run.state != Run.State.NOT_SAMPLED and not (latest and latest.review.fills_slot)
+        change = NewRevision(
+            run, actor.person, content.answers, content.invalid, content.note, content.reason, seconds=seconds
+        )
+        drafts.delete()
+        Claim.objects.filter(run=run, reviewer=actor.person).delete()
+        [revision] = add_revisions(actor, run.batch, [change])
+        return Submitted(run, revision, late=late)
+
+
+def is_stale(draft: Draft, seen_stamp: str, tab: str) -> bool:
+    """A tab may always follow its own save, since the reply to that may have been lost."""
+    return draft.tab != tab and draft.stamp != seen_stamp
+
+
+def _repeats(latest: Revision, content: Content, run: Run) -> bool:
+    said = latest.answers_under(run.batch.contract), latest.invalid, latest.note
+    return latest.review.fills_slot and said == (masked(content.answers), content.invalid, mask_text(content.note))
+
+
+@transaction.atomic
+def withdraw_review(*, actor: Actor, run: Run, reason: str) -> Revision:
+    require(actor, Ability.GRADE, run.batch.project)
+    reason = clean_reason(reason, "withdraw your review")
+    run = lock_run(run)
+    latest = latest_revision(run, actor.person)
+    if latest is None:
+        raise InputError(f"You have not reviewed {run.key}, so there is nothing to withdraw.")
+    if latest.withdrawn:
+        return latest
+    return add_revisions(actor, run.batch, [NewRevision(run, actor.person, reason=reason, withdrawn=True)])[0]

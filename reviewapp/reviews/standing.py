@@ -1,0 +1,91 @@
+"""Keep the stored copy of each run's settlement, and its batch's counts, in step with `scoring`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.models import QuerySet
+
+from reviewapp.projects.models import Batch
+from reviewapp.reviews.models import Review
+from reviewapp.reviews.records import CHUNK, in_chunks, load_histories, run_record
+from reviewapp.runs.models import Run, join_tags
+from scoring.answers import PASS_MARK
+from scoring.history import public_name
+from scoring.record import VerdictMove
+from scoring.settlement import Settlement, settle
+
+
+def standing_fields(settlement: Settlement) -> dict[str, Any]:
+    low = {key for key, answer in settlement.answers.items() if answer.count is not None and answer.count < PASS_MARK}
+    return {
+        "state": settlement.state,
+        "verdict": settlement.verdict or "",
+        "slots": settlement.slots,
+        "open_slots": settlement.open_slots,
+        "queued": settlement.open_slots > 0,
+        "failed_metrics": join_tags(low),
+    }
+
+
+def standing_word(settlement: Settlement) -> str:
+    """How the audit trail gives a verdict or its absence."""
+    return settlement.verdict or settlement.state
+
+
+def adjust_tally(batch: Batch, change: Counter[str]) -> None:
+    """The batch must be locked."""
+    if any(change.values()):
+        totals = {bucket: batch.tally.get(bucket, 0) + change[bucket] for bucket in {*batch.tally, *change}}
+        batch.tally = {bucket: count for bucket, count in sorted(totals.items()) if count}
+        batch.save(update_fields=["tally"])
+
+
+def store_standings(batch: Batch, settled: Iterable[tuple[Run, Settlement]]) -> None:
+    """The batch must be locked, and the runs read after that."""
+    change: Counter[str] = Counter()
+    updates = defaultdict(list)
+    filled = {}
+    for run, settlement in settled:
+        filled[run.pk] = settlement.filled_by
+        fields = standing_fields(settlement)
+        if any(getattr(run, name) != value for name, value in fields.items()):
+            change[run.bucket] -= 1
+            vars(run).update(fields)
+            change[run.bucket] += 1
+            updates[tuple(fields.items())].append(run.pk)
+    for values, pks in updates.items():
+        for start in range(0, len(pks), CHUNK):
+            Run.objects.filter(pk__in=pks[start : start + CHUNK]).update(**dict(values))
+    adjust_tally(batch, change)
+    _mark_filling_reviews(filled)
+
+
+def _mark_filling_reviews(filled: dict[int, tuple[str, ...]]) -> None:
+    run_ids = list(filled)
+    for start in range(0, len(run_ids), CHUNK):
+        reviews = Review.objects.filter(run_id__in=run_ids[start : start + CHUNK])
+        flipped = defaultdict(list)
+        for pk, run_id, name, fills in reviews.values_list("pk", "run_id", "reviewer__username", "fills_slot"):
+            if (public_name(name) in filled[run_id]) != fills:
+                flipped[not fills].append(pk)
+        for fills, pks in flipped.items():
+            Review.objects.filter(pk__in=pks).update(fills_slot=fills)
+
+
+def refresh_runs(batch: Batch, runs: QuerySet[Run] | None = None) -> list[VerdictMove]:
+    """Settle the locked batch's runs afresh, after a change of its rules, and return the verdicts that moved."""
+    contract, policy, moved = batch.contract, batch.policy, []
+    for chunk in in_chunks(Run.objects.filter(batch=batch) if runs is None else runs):
+        histories = load_histories([run.pk for run in chunk], contract)
+        settled = [
+            (run, settle(contract.rubric, policy, run_record(run, histories[run.pk], contract.rubric, policy)))
+            for run in chunk
+        ]
+        moved += [
+            VerdictMove(run=run.key, before=run.verdict or None, after=settlement.verdict)
+            for run, settlement in settled
+            if run.verdict != (settlement.verdict or "")
+        ]
+        store_standings(batch, settled)
+    return moved

@@ -1,0 +1,1 @@
+"""Stored rubric versions."""

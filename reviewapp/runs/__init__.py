@@ -1,0 +1,1 @@
+"""Imported runs and their evidence."""

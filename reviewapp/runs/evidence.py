@@ -1,0 +1,117 @@
+"""Pack a run's evidence into compressed parts, and read it back a part at a time."""
+
+import hashlib
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from pydantic import BaseModel, TypeAdapter
+
+from reviewapp.formats import shape
+from reviewapp.pointers.findings import Findings
+from reviewapp.runs.models import Attachment, EvidencePart, Run
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+PAGE_STEPS = 50  # Part of the stored format.
+_STEPS = TypeAdapter(list[shape.Step])
+
+
+class Overview(BaseModel):
+    """All that the grading page needs before any step."""
+
+    run: shape.Run
+    findings: Findings
+    errors: list[int] = []
+    original_name: str = ""
+
+
+@dataclass(frozen=True)
+class Packed:
+    parts: dict[str, bytes]
+    sha256: str
+
+
+def pack(run: shape.Run, findings: Findings, original_name: str, original: bytes) -> Packed:
+    head = run.model_copy(update={"steps": [], "diff": None, "attachments": []})
+    parts = {
+        f"steps-{page}": _STEPS.dump_json(run.steps[start : start + PAGE_STEPS], exclude_defaults=True)
+        for page, start in enumerate(range(0, len(run.steps), PAGE_STEPS))
+    }
+    if run.diff:
+        parts["diff"] = run.diff.encode()
+    digest = hashlib.sha256(head.model_dump_json(exclude_defaults=True, exclude={"warnings"}).encode())
+    for data in parts.values():
+        digest.update(data)
+    errors = [
+        n for n, step in enumerate(run.steps, 1) if step.is_error or step.exit_code or step.permission == "denied"
+    ]
+    overview = Overview(run=head, findings=findings, errors=errors, original_name=original_name)
+    parts["overview"] = overview.model_dump_json(exclude_defaults=True).encode()
+    if original:
+        parts["original"] = original
+    return Packed({name: zstd.compress(data, 1) for name, data in parts.items()}, digest.hexdigest())
+
+
+def pack_attachment(attachment: shape.Attachment) -> Attachment:
+    """A row that still lacks its run. The same content under another name has the same digest."""
+    content = attachment.model_dump_json(exclude_defaults=True, exclude={"name", "run_id"}).encode()
+    return Attachment(
+        name=attachment.name,
+        kind=attachment.kind,
+        sha256=hashlib.sha256(content + (attachment.data or b"")).hexdigest(),
+        body=zstd.compress(attachment.model_dump_json(exclude_defaults=True).encode(), 1),
+        image=attachment.data,
+    )
+
+
+def unpack_attachment(row: Attachment) -> shape.Attachment:
+    return shape.Attachment.model_validate_json(zstd.decompress(row.body))
+
+
+class Evidence:
+    """One run's evidence, fetched as it is asked for. A purged run has none."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    def _part(self, name: str) -> bytes | None:
+        data = EvidencePart.objects.filter(run=self.run, name=name).values_list("data", flat=True).first()
+        return None if data is None else zstd.decompress(data)
+
+    @cached_property
+    def overview(self) -> Overview:
+        if data := self._part("overview"):
+            return Overview.model_validate(json.loads(data))
+        return Overview(run=shape.Run(id=self.run.key, format="none"), findings=Findings())
+
+    @cached_property
+    def diff(self) -> str | None:
+        """The run's own final diff, else one attached to it later."""
+        if data := self._part("diff"):
+            return data.decode()
+        attached = Attachment.objects.filter(run=self.run, kind="diff").order_by("pk").first()
+        return unpack_attachment(attached).text if attached else None
+
+    @property
+    def original(self) -> bytes | None:
+        return self._part("original")
+
+    def steps(self, numbers: Iterable[int] | None = None) -> Iterator[tuple[int, shape.Step]]:
+        """The steps with these ascending numbers, or all. Only one page is in memory at a time."""
+        loaded, steps = -1, []
+        for number in range(1, self.run.step_count + 1) if numbers is None else numbers:
+            page, index = divmod(number - 1, PAGE_STEPS)
+            if page != loaded:
+                # Python's parser, because pydantic's refuses the deep nesting that tool arguments can have.
+                loaded, steps = page, json.loads(self._part(f"steps-{page}") or b"[]")
+            if index < len(steps):
+                yield number, shape.Step.model_validate(steps[index])
+
+    def step(self, number: int) -> shape.Step | None:
+        return next((step for _, step in self.steps([number])), None)

@@ -1,0 +1,55 @@
+"""Gunicorn, set up for Reviewapp."""
+
+import os
+import resource
+from collections.abc import Callable
+from typing import Any
+
+from django.conf import settings
+from django.db import connections
+from django.urls import get_resolver
+from gunicorn.app.base import BaseApplication
+
+THREADS = 8
+
+
+class Server(BaseApplication):  # type: ignore[misc]
+    def __init__(self, bind: str, workers: int | None, on_ready: Callable[[], None]) -> None:
+        self.options = {
+            "bind": bind,
+            "workers": workers or min(4, max(2, os.cpu_count() or 1)),
+            # Threads, so that an upload or a long export holds up nobody, and is not cut off as a stuck worker.
+            "worker_class": "gthread",
+            "threads": THREADS,
+            "preload_app": True,
+            "keepalive": 20,
+            "graceful_timeout": 5,
+            "loglevel": "warning",
+            "control_socket_disable": True,
+            "when_ready": lambda _arbiter: on_ready(),
+        }
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self.options.items():
+            if name in self.cfg.settings:
+                self.cfg.set(name, value)
+
+    def load(self) -> Any:
+        from reviewapp.wsgi import application
+
+        _allow_open_files(settings.DATA_UPLOAD_MAX_NUMBER_FILES + 1024)
+        get_resolver().check()  # Imports every view once, before the workers fork.
+        connections.close_all()  # A connection must not be shared across a fork.
+        return application
+
+
+def _allow_open_files(wanted: int) -> None:
+    """Each file of an uploaded folder is open until the request ends."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    if 0 <= soft < wanted:
+        try:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+        except (ValueError, OSError):  # macOS has a lower ceiling than it reports; smaller uploads still work.
+            return

@@ -1,0 +1,20 @@
+from django.urls import include, path
+
+from reviewapp.web import errors
+
+urlpatterns = [
+    path("healthz", errors.healthz, name="healthz"),
+    path("", include("reviewapp.accounts.urls")),
+    path("", include("reviewapp.audit.urls")),
+    path("", include("reviewapp.projects.urls")),
+    path("", include("reviewapp.reports.urls")),
+    path("", include("reviewapp.reviews.urls")),
+    path("", include("reviewapp.rubrics.urls")),
+    path("", include("reviewapp.runs.urls")),
+    path("", include("reviewapp.workspace.urls")),
+]
+
+handler400 = errors.bad_request
+handler403 = errors.forbidden
+handler404 = errors.not_found
+handler500 = errors.server_error

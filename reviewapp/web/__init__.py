@@ -1,0 +1,1 @@
+"""What all pages share: the access middleware, error pages, template tags and small helpers."""

@@ -1,0 +1,39 @@
+"""Small helpers for views."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.utils.http import content_disposition_header
+from django_htmx.middleware import HtmxDetails
+
+from reviewapp.access import Actor
+from scoring.base import InputError
+
+
+class Request(HttpRequest):
+    """A request after the middleware has seen it."""
+
+    actor: Actor
+    htmx: HtmxDetails
+
+
+def whole_number(data: QueryDict, name: str, default: int = 0) -> int:
+    text = data.get(name) or ""
+    return int(text) if text.isdecimal() and len(text) <= 9 else default
+
+
+@contextmanager
+def showing_errors(request: HttpRequest) -> Iterator[None]:
+    """Turn a refusal into messages on the next page. The rest of the block is skipped."""
+    try:
+        yield
+    except InputError as error:
+        for problem in error.problems:
+            messages.error(request, problem)
+
+
+def download(data: bytes | str, filename: str, content_type: str = "application/octet-stream") -> HttpResponse:
+    name = "".join(c if c.isprintable() and c not in "/\\" else "_" for c in filename)
+    return HttpResponse(data, content_type, headers={"Content-Disposition": content_disposition_header(True, name)})

@@ -1,0 +1,103 @@
+"""Tags and filters that every template has."""
+
+import hashlib
+from datetime import datetime
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from django import template
+from django.contrib.staticfiles import finders
+from django.templatetags.static import static
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from scoring.answers import INVALID_LABELS, Value, count_of, label_of
+from scoring.verdict import format_average
+
+register = template.Library()
+
+# Verdicts, states and gate outcomes → their style and words. Each style has a shape as well as a colour.
+_BADGES = {
+    "PASS": ("pass", "PASS"),
+    "PARTIAL": ("partial", "PARTIAL"),
+    "FAIL": ("fail", "FAIL"),
+    "INVALID RUN": ("invalid", "INVALID RUN"),
+    "pending": ("pending", "Pending"),
+    "disputed": ("disputed", "Disputed"),
+    "not_sampled": ("neutral", "Not sampled"),
+    "pass": ("pass", "Pass"),
+    "fail": ("fail", "Fail"),
+    "blocked": ("blocked", "Blocked"),
+    "informational": ("info", "Informational"),
+}
+_BAR = ("pass", "partial", "fail", "invalid", "disputed", "pending")
+
+
+@register.simple_tag
+@cache
+def asset(path: str) -> str:
+    """A static file's address, which changes with its content so that it can be cached for good."""
+    content = Path(str(finders.find(path))).read_bytes()
+    return f"{static(path)}?v={hashlib.sha256(content).hexdigest()[:10]}"
+
+
+@register.filter
+def badge(word: str) -> SafeString:
+    style, label = _BADGES.get(word, ("neutral", word))
+    return format_html('<span class="badge badge-{}">{}</span>', style, label)
+
+
+@register.filter
+def badge_style(word: str) -> str:
+    return _BADGES.get(word, ("neutral",))[0]
+
+
+@register.filter
+def score(value: Value | None) -> SafeString:
+    """An answer's value as a chip."""
+    count = count_of(value)
+    return format_html('<span class="score score-{}">{}</span>', "none" if count is None else count, label_of(value))
+
+
+@register.filter
+def average(value: Fraction | float | None) -> str:
+    return "–" if value is None else format_average(value)
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.0%}" if share in (0, 1) or 0.01 <= share <= 0.99 else f"{share:.1%}"
+
+
+@register.filter
+def when(moment: datetime) -> SafeString:
+    return format_html('<time datetime="{}">{} UTC</time>', moment.isoformat(), f"{moment:%Y-%m-%d %H:%M}")
+
+
+@register.filter
+def invalid_label(code: str) -> str:
+    return INVALID_LABELS.get(code, code)
+
+
+@register.filter
+def get(mapping: dict[Any, Any], key: Any) -> Any:
+    return mapping.get(key)
+
+
+@register.simple_tag
+def tally_bar(tally: dict[str, int]) -> SafeString:
+    """A batch's runs by verdict. SVG, because the content security policy allows no inline widths."""
+    counts = [(bucket, tally[bucket]) for bucket in _BAR if tally.get(bucket)]
+    starts = [sum(count for _, count in counts[:index]) for index in range(len(counts) + 1)]
+    return format_html(
+        '<svg class="bar" viewBox="0 0 {} 1" preserveAspectRatio="none" role="img" aria-label="{}">{}</svg>',
+        starts[-1] or 1,
+        ", ".join(f"{count} {bucket}" for bucket, count in counts) or "No runs",
+        format_html_join(
+            "",
+            '<rect class="fill-{0}" x="{1}" width="{2}" height="1"><title>{2} {0}</title></rect>',
+            ((bucket, start, count) for (bucket, count), start in zip(counts, starts, strict=False)),
+        ),
+    )

@@ -1,0 +1,1 @@
+"""The grading screen: a run's evidence beside the review form."""

@@ -1,0 +1,72 @@
+// What every page shares. Behaviour is asked for with data attributes, since the security policy allows no inline script.
+"use strict";
+
+window.reviewapp = {
+  // Read afresh each time: signing in again in another tab changes it.
+  csrfToken: () => document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "",
+
+  isTyping: (event) =>
+    event.isComposing || event.target.matches?.("textarea, select, input:not([type=radio], [type=checkbox])"),
+
+  showError(text) {
+    const notice = Object.assign(document.createElement("p"), { className: "notice error", textContent: text });
+    notice.setAttribute("role", "alert");
+    document.getElementById("messages")?.replaceChildren(notice);
+    notice.scrollIntoView({ block: "nearest" });
+  },
+
+  // The server sends errors to a page's own requests as plain text; anything else came from a proxy.
+  errorText: (xhr) =>
+    xhr.getResponseHeader("Content-Type")?.startsWith("text/plain") ? xhr.responseText : "The server is not answering.",
+};
+
+document.addEventListener("htmx:configRequest", (event) => {
+  event.detail.headers["X-CSRFToken"] = reviewapp.csrfToken();
+});
+
+for (const failure of ["htmx:responseError", "htmx:sendError"]) {
+  document.addEventListener(failure, (event) => {
+    if (!event.target.matches("[data-own-errors]")) reviewapp.showError(reviewapp.errorText(event.detail.xhr));
+  });
+}
+
+// data-key="g": that key presses the element.
+document.addEventListener("keydown", (event) => {
+  if (reviewapp.isTyping(event) || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+  if (document.querySelector("dialog[open]") || localStorage.getItem("shortcuts") === "off") return;
+  const target = document.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
+  if (target) {
+    event.preventDefault();
+    target.click();
+  }
+});
+
+// data-open="ID" opens a dialog, data-close shuts its own, and data-copy="ID" copies that element's text.
+document.addEventListener("click", (event) => {
+  const control = event.target.closest("[data-open], [data-close], [data-copy]");
+  if (!control) return;
+  const { open, copy } = control.dataset;
+  if (open) document.getElementById(open).showModal();
+  else if (!copy) control.closest("dialog").close();
+  else {
+    const source = document.getElementById(copy);
+    getSelection().selectAllChildren(source);
+    navigator.clipboard?.writeText(source.textContent.trim()).then(() => (control.textContent = "Copied"));
+  }
+});
+
+// In a nav with data-current, the longest link that the address starts with is the current one.
+for (const nav of document.querySelectorAll("nav[data-current]")) {
+  const here = /^\/(batches|runs|import)\//.test(location.pathname) && nav.matches(".site-head *") ? "/" : location.pathname;
+  const links = [...nav.querySelectorAll("a")].filter((a) => (a.pathname === "/" ? here === "/" : here.startsWith(a.pathname)));
+  links.sort((a, b) => b.pathname.length - a.pathname.length)[0]?.setAttribute("aria-current", "page");
+}
+
+// Times are sent in UTC and shown in the reader's zone.
+function localiseTimes(root) {
+  for (const time of root.querySelectorAll("time[datetime]")) {
+    time.textContent = new Date(time.dateTime).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  }
+}
+localiseTimes(document);
+document.addEventListener("htmx:afterSwap", () => localiseTimes(document));
