@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from reviewapp.audit import pages
+
+urlpatterns = [path("audit/", pages.log, name="audit-log")]
