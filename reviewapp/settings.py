@@ -66,6 +66,7 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
             ],
             "builtins": ["reviewapp.web.tags", "template_partials.templatetags.partials"],
+            "libraries": {"figures": "reviewapp.reports.figures"},
         },
     }
 ]

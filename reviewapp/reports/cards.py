@@ -1,16 +1,25 @@
 """Gather a stored batch into the record that its scorecard is computed from."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
+from typing import TypeVar
+
+from django.db.models import Exists, OuterRef, Subquery
 
 from reviewapp.access import graders_of
 from reviewapp.audit.models import AuditEvent
 from reviewapp.projects.models import Batch, FailedFile
+from reviewapp.reports.memory import Memory
 from reviewapp.reviews.records import load_records
 from reviewapp.runs.models import Run
 from reviewapp.snapshots import snapshot
 from scoring.build import build_scorecard
 from scoring.record import AuditMark, BaselineRecord, BatchRecord, Intervention
 from scoring.scorecard import Scorecard
+
+T = TypeVar("T")
+
+_GATES: Memory[str] = Memory(budget=5_000)
+_CARDS: Memory[Scorecard] = Memory(budget=20_000, weigh=lambda card: 50 + len(card.runs))
 
 
 def batch_record(batch: Batch, run: Run | None = None) -> BatchRecord:
@@ -46,6 +55,35 @@ def scorecard_of(batch: Batch, run: Run | None = None) -> Scorecard:
     return build_scorecard(batch_record(batch, run))
 
 
+def gate_of(batch: Batch) -> str:
+    """`pass`, `fail`, `blocked` or `informational`, as the scorecard would give it now."""
+    return recall(_GATES, batch, lambda: scorecard_of(batch).verdict.verdict)
+
+
+def current_card(batch: Batch) -> Scorecard:
+    """`scorecard_of` for pages, which are paged through and reloaded far more often than a batch changes."""
+    with snapshot():
+        # How many people can grade changes a blocked gate's advice, and leaves no event on the batch.
+        return recall(_CARDS, batch, lambda: scorecard_of(batch), graders_of(batch.project).count())
+
+
+def recall(memory: Memory[T], batch: Batch, compute: Callable[[], T], also: Hashable = None) -> T:
+    """Compute again only if the batch, its baseline or `also` has changed."""
+    with snapshot():
+        fresh, stamp = _stamp(batch)
+        baseline = find_baseline(fresh)
+        return memory.recall(batch.pk, (stamp, baseline and _stamp(baseline)[1], also), compute)
+
+
+def _stamp(batch: Batch) -> tuple[Batch, Hashable]:
+    """Every change to a batch writes an event, except that an import marks its files as unfinished while it runs."""
+    latest = AuditEvent.objects.filter(batch=OuterRef("pk")).order_by("-sequence").values("hash")[:1]
+    failed = FailedFile.objects.filter(batch=OuterRef("pk"))
+    fresh = Batch.objects.annotate(mark=Subquery(latest), has_failed=Exists(failed)).get(pk=batch.pk)
+    names = FailedFile.objects.filter(batch=batch).values_list("name", flat=True) if fresh.has_failed else ()
+    return fresh, (fresh.pk, fresh.mark, frozenset(names))
+
+
 def frozen(batch: Batch) -> BaselineRecord:
     """A batch as one side of a comparison."""
     return BaselineRecord(
@@ -63,7 +101,8 @@ def find_baseline(batch: Batch) -> Batch | None:
     name = batch.policy.baseline
     if name is None:
         return None
-    others = Batch.objects.filter(project=batch.project, practice=False).exclude(pk=batch.pk).select_related("project")
+    others = Batch.objects.filter(project=batch.project_id, practice=False).exclude(pk=batch.pk)
+    others = others.select_related("project")
     if name == "previous":
         return others.filter(pk__lt=batch.pk, archived=False).order_by("-pk").first()
     return others.filter(name=name).first()

@@ -1,0 +1,116 @@
+"""Choose the two sides of a comparison: two batches, or two agents, models or modes of one."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import cast
+
+from django.db.models import QuerySet
+from django.http import Http404, QueryDict
+
+from reviewapp.access import Actor, get_batch, visible_batches
+from reviewapp.projects.models import Batch
+from reviewapp.reports.cards import find_baseline, frozen
+from reviewapp.snapshots import snapshot
+from reviewapp.web.requests import whole_number
+from scoring.base import InputError
+from scoring.comparison import Comparison, compare
+from scoring.record import BaselineRecord
+from scoring.rows import RunRow, grade_runs
+from scoring.standings import GROUPINGS, Grouping, Groups
+
+
+@dataclass(frozen=True)
+class Side:
+    batch: Batch
+    record: BaselineRecord
+
+    def tasks(self, only: str | None = None) -> dict[str, list[RunRow]]:
+        """The runs that a comparison uses, by task. No open run is among them."""
+        runs = (run for run in self.record.runs if only in (None, run.task))
+        graded, tasks = grade_runs(self.record.rubric, self.record.policy, runs), defaultdict(list)
+        for row in graded.rows:
+            if row.in_rate:
+                tasks[graded.records[row.id].task].append(row)
+        return dict(tasks)
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """`sides` is the baseline and the candidate, or None when there is nothing to compare."""
+
+    groups: Groups
+    by: Grouping | None
+    sides: tuple[Side, Side] | None
+
+    def compare(self) -> Comparison | None:
+        return compare(self.sides[0].record, self.sides[1].record) if self.sides else None
+
+    @property
+    def query(self) -> dict[str, str]:
+        """Names both sides, so that a link keeps its meaning when the defaults change."""
+        if self.sides is None:
+            return {}
+        baseline, candidate = self.sides
+        if self.by:
+            return {"by": self.by, "baseline": baseline.record.name, "candidate": candidate.record.name}
+        return {"baseline": str(baseline.batch.pk)}
+
+
+def other_batches(actor: Actor, batch: Batch) -> QuerySet[Batch]:
+    return visible_batches(actor).filter(project=batch.project_id, archived=False).exclude(pk=batch.pk).order_by("-pk")
+
+
+def compare_batches(baseline: Batch, candidate: Batch) -> Comparison:
+    _refuse_the_same(baseline.pk == candidate.pk)
+    with snapshot():
+        sides = _read(baseline), _read(candidate)
+    return compare(sides[0].record, sides[1].record)
+
+
+def read_pairing(actor: Actor, batch: Batch, query: QueryDict) -> Pairing:
+    """With no choice: the policy's baseline, else the previous batch, else the batch's own agents, models or modes."""
+    by = query.get("by") or None
+    if by not in (None, "batch", *GROUPINGS):
+        raise Http404("No such grouping.")
+    with snapshot():
+        candidate = _read(batch)
+        other = None if by in GROUPINGS else _baseline_batch(actor, candidate.batch, query)
+        baseline = _read(other) if other else None
+    groups = Groups(candidate.record)
+    if baseline:
+        return Pairing(groups, None, (baseline, candidate))
+    by = by or next((grouping for grouping in GROUPINGS if len(groups.names(grouping)) > 1), None)
+    if by not in GROUPINGS:
+        return Pairing(groups, None, None)
+    return _within(candidate.batch, groups, cast(Grouping, by), query)
+
+
+def _read(batch: Batch) -> Side:
+    batch = Batch.objects.select_related("project").get(pk=batch.pk)
+    return Side(batch, frozen(batch))
+
+
+def _baseline_batch(actor: Actor, batch: Batch, query: QueryDict) -> Batch | None:
+    if not query.get("baseline"):
+        return find_baseline(batch) or other_batches(actor, batch).filter(pk__lt=batch.pk).first()
+    chosen = get_batch(actor, whole_number(query, "baseline"))
+    _refuse_the_same(chosen.pk == batch.pk)
+    return chosen
+
+
+def _within(batch: Batch, groups: Groups, by: Grouping, query: QueryDict) -> Pairing:
+    names = groups.names(by)
+    if len(names) < 2:
+        return Pairing(groups, by, None)
+    baseline = query.get("baseline") or next(name for name in names if name != query.get("candidate"))
+    candidate = query.get("candidate") or next(name for name in names if name != baseline)
+    if not {baseline, candidate} <= set(names):
+        raise Http404(f"No such {by}.")
+    if baseline == candidate:
+        return Pairing(groups, by, None)
+    return Pairing(groups, by, (Side(batch, groups.side(by, baseline)), Side(batch, groups.side(by, candidate))))
+
+
+def _refuse_the_same(same: bool) -> None:
+    if same:
+        raise InputError("A batch cannot be its own baseline. Choose two different batches.")

@@ -1,0 +1,70 @@
+"""Where to go to act on a gate that is blocked or has failed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+from django.urls import reverse
+
+from reviewapp.access import Ability, Actor
+from reviewapp.projects.models import Batch
+from scoring.scorecard import Gate
+
+
+@dataclass(frozen=True)
+class Link:
+    label: str
+    url: str
+
+
+_RUNS, _SETTINGS, _IMPORT = "/batches/{batch}/runs/", "/batches/{batch}/settings/", "/import/?batch={batch}"
+_INVALID = (Ability.VIEW, "See the invalid runs", _RUNS + "?verdict=invalid")
+_COMPARE = (Ability.VIEW, "See the comparison", "/batches/{batch}/compare/")
+_POLICY = (Ability.ADMINISTER, "Change the policy", _SETTINGS)
+_FAILED = (Ability.VIEW, "See the failed runs", _RUNS + "?verdict=fail")
+_RERUN = (Ability.UPLOAD, "Import a re-run", _IMPORT)
+
+# Reason code → who may follow the link, its words and its address.
+_REMEDIES = {
+    "import_failed": [(Ability.UPLOAD, "Import again", _IMPORT), (Ability.ADMINISTER, "Dismiss a file", _SETTINGS)],
+    "batch_open": [(Ability.ADMINISTER, "Seal the batch", _SETTINGS)],
+    "batch_empty": [(Ability.UPLOAD, "Import runs", _IMPORT)],
+    "runs_missing": [(Ability.UPLOAD, "Import runs", _IMPORT), _POLICY],
+    "all_runs_invalid": [_INVALID, _RERUN],
+    "too_many_invalid": [_INVALID, _RERUN, _POLICY],
+    "nothing_sampled": [(Ability.VIEW, "See the runs", _RUNS)],
+    "pending": [(Ability.VIEW, "See the pending runs", _RUNS + "?state=pending")],
+    "not_enough_reviewers": [(Ability.ADMINISTER, "Add a grader", "/people/"), _POLICY],
+    "disputed": [
+        (Ability.ADJUDICATE, "Settle disputes", "/disputes/"),
+        (Ability.VIEW, "See the disputed runs", _RUNS + "?state=disputed"),
+    ],
+    "unknown_metric": [_POLICY],
+    "category_below_two": [(Ability.VIEW, "See the PARTIAL runs", _RUNS + "?verdict=partial")],
+    "no_pass_rate": [_INVALID, _RERUN],
+    "pass_rate_below_minimum": [_FAILED],
+    "lower_bound_below_minimum": [_FAILED],
+    "too_few_tasks": [_POLICY],
+    "missing_baseline": [_POLICY],
+    "not_comparable": [_COMPARE, _POLICY],
+    "baseline_unfinished": [(Ability.VIEW, "Open the baseline", "/batches/{baseline}/")],
+    "regression": [_COMPARE],
+}
+
+
+def remedies(actor: Actor, batch: Batch, baseline: Batch | None, gate: Gate) -> list[Link]:
+    """Only the links that this person may follow."""
+    return list(dict.fromkeys(_links(actor, batch, baseline, gate)))
+
+
+def _links(actor: Actor, batch: Batch, baseline: Batch | None, gate: Gate) -> Iterator[Link]:
+    frozen = batch.archived or batch.project.archived
+    for code in gate.codes:
+        if code in ("required_metric_failed", "must_pass_failed"):
+            address = reverse("batch-answers", args=[batch.pk])
+            yield Link("Read the notes", f"{address}?{urlencode({'metric': gate.name, 'answer': 'low'})}")
+        if code == "batch_open" and {"batch_empty", "import_failed"} & set(gate.codes):
+            continue  # Sealing would be refused.
+        for ability, label, address in _REMEDIES.get(code, ()):
+            if ability in actor.abilities and (ability == Ability.VIEW or not frozen):
+                yield Link(label, address.format(batch=batch.pk, baseline=(baseline or batch).pk))
