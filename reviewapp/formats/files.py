@@ -21,6 +21,7 @@ class Part:
 
     run: Run
     original: bytes
+    whole: bool = False  # it turned out to be the only one
 
 
 @dataclass(slots=True)
@@ -48,8 +49,11 @@ class File:
         with self.path.open("rb") as stream:
             return stream.read(HEAD_BYTES)
 
-    def read(self, limit: int | None = None, what: str = "one run") -> bytes:
+    def check_size(self, limit: int | None = None, what: str = "one run") -> None:
         limits.check_size(self.path.stat().st_size, limit or limits.MAX_RUN_BYTES, what)
+
+    def read(self, limit: int | None = None, what: str = "one run") -> bytes:
+        self.check_size(limit, what)
         return self.path.read_bytes()
 
     def is_inside_upload(self) -> bool:

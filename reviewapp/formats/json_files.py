@@ -1,13 +1,15 @@
 """Reads one JSON or JSON Lines file: gives its records to their reader, names the runs, and reports what is left."""
 
 import hashlib
+import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from reviewapp.formats import detection, limits, native
+from reviewapp.formats import archives, detection, limits, native
 from reviewapp.formats.files import File, Part, zip_files
+from reviewapp.formats.readers import harbor
 from reviewapp.formats.records import BadLine, Record, check_parsed_size, read_records
 from reviewapp.formats.shape import Attachment, Failure, Found, FoundAttachment, FoundRun, Notice, Run
 from reviewapp.formats.values import encode
@@ -30,6 +32,10 @@ def explain(error: Exception) -> str:
         return str(limits.too_deep())
     if isinstance(error, MemoryError):
         return "does not fit in memory. Split it into smaller files."
+    if isinstance(error, archives.DAMAGE):
+        return f"is a damaged or cut-off archive ({error}). Copy or pack it again."
+    if isinstance(error, json.JSONDecodeError):
+        return f"is not valid JSON ({error}). Export it again."
     if isinstance(error, OSError):
         return f"could not be read ({error.strerror or type(error).__name__}). Check the file and the free disk space."
     return f"has a structure that its reader did not expect ({type(error).__name__}). Export it again, or report this."
@@ -37,7 +43,7 @@ def explain(error: Exception) -> str:
 
 def name_run(run: Run, content: bytes) -> None:
     """Make the id unique. Even an instance id repeats between models and attempts, so the content decides."""
-    if run.format != native.FORMAT:
+    if run.format not in (native.FORMAT, harbor.FORMAT):
         readable = re.sub(r"[^\w.+-]+", "-", run.id).strip("-.")[:120] or run.format
         run.id = f"{readable}-{hashlib.sha256(content.strip()).hexdigest()[:8]}"
 
@@ -131,7 +137,8 @@ def _found(item: detection.Item, file: File, data: bytes, whole: bool) -> Found:
     if isinstance(item, Attachment):
         return FoundAttachment(file.source, item)
     if isinstance(item, Part):
-        item, data, whole = item.run, item.original, False
+        whole = whole and item.whole and file.path.stat().st_size <= limits.MAX_RUN_BYTES
+        item, data = item.run, item.original
     name_run(item, data)
     if whole and file.companions:
         original = zip_files([file, *file.companions], file.source.rpartition("/")[0])

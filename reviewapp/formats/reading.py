@@ -1,30 +1,66 @@
-"""The way in: files become runs and attachments that are safe to store and show."""
+"""The way in: paths become runs and attachments that are safe to store and show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from reviewapp.formats.attachments import read_content
-from reviewapp.formats.cleaning import clean
-from reviewapp.formats.files import File
-from reviewapp.formats.json_files import explain, read_json_file
-from reviewapp.formats.masking import mask_attachment, mask_run
-from reviewapp.formats.shape import Attachment, Failure, Found, FoundRun
+from reviewapp.formats.cleaning import clean, clean_text
+from reviewapp.formats.joining import Shelf, Waiting, attach
+from reviewapp.formats.json_files import explain
+from reviewapp.formats.masking import mask_attachment, mask_run, mask_text
+from reviewapp.formats.shape import Attachment, Failure, Found, FoundAttachment, FoundRun
+from reviewapp.formats.spool import Spool
+from reviewapp.formats.walking import Walk, plan_path
+from scoring.base import InputError
 
 
 def read_path(path: Path) -> Iterator[Found]:
-    for each in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
-        file = File(each, each.relative_to(path.parent).as_posix())
+    """Everything in a file, folder or archive, lazily. Bad content is a Failure, never an exception."""
+    return read_paths([path])
+
+
+def read_paths(paths: Iterable[Path]) -> Iterator[Found]:
+    """As `read_path`, and the predictions and attachments of one path join the runs of another."""
+    groups = []
+    for path in paths:
         try:
-            for found in read_json_file(file):
-                if isinstance(found, FoundRun):
-                    clean(found.run)
-                    found = FoundRun(found.source, mask_run(found.run), found.original_name, found.original)
-                yield found
-        except Exception as error:
-            yield Failure(file.source, explain(error))
+            groups.append(plan_path(path))
+        except FileNotFoundError:
+            yield _finish(Failure(path.name, "does not exist. Check the path."))
+        except (OSError, RuntimeError, ValueError) as error:
+            yield _finish(Failure(path.name, explain(error)))
+    with Spool[Waiting]() as spool:
+        shelf = Shelf(spool)
+        yield from map(_finish, chain(Walk(shelf).read(groups), shelf.leftovers()))
 
 
 def read_attachment(name: str, data: bytes) -> Attachment:
-    attachment = read_content(name, data)
-    clean(attachment)
+    """One file that a person attaches to a run."""
+    try:
+        if not data.strip():
+            raise InputError("is empty. Choose another file.")
+        attachment = read_content(name, data)
+        clean(attachment)
+    except (InputError, RecursionError) as error:
+        raise InputError(f"{clean_text(name)} {explain(error)}") from None
     return mask_attachment(attachment)
+
+
+def _finish(found: Found) -> Found:
+    source = clean_text(found.source)
+    try:
+        if isinstance(found, FoundRun):
+            run = found.run
+            if not run.diff and (diff := next((each for each in run.attachments if each.kind == "diff"), None)):
+                run.attachments.remove(diff)
+                attach(run, diff)
+            clean(run)
+            return FoundRun(source, mask_run(run), clean_text(found.original_name), found.original)
+        if isinstance(found, FoundAttachment):
+            clean(found.attachment)
+            return FoundAttachment(source, mask_attachment(found.attachment))
+    except (InputError, RecursionError, MemoryError) as error:
+        return Failure(source, explain(error))
+    return replace(found, source=source, message=mask_text(clean_text(found.message)))

@@ -15,8 +15,8 @@ Role = Literal["system", "user", "agent"]
 # Context that a harness sends in the user's name.
 _INJECTED = re.compile(
     r"\s*(?:<(?:environment_context|user_instructions|permissions instructions|recommended_plugins|turn_aborted"
-    r"|local-command-\w+|command-name|command-message|task-notification)>|# AGENTS\.md instructions|Caveat: The messages"
-    r"|<system-reminder>(?:(?!</system-reminder>).)*</system-reminder>\s*\Z)",
+    r"|local-command-\w+|command-name|command-message|task-notification)>|# AGENTS\.md instructions"
+    r"|Caveat: The messages|<system-reminder>(?:(?!</system-reminder>).)*</system-reminder>\s*\Z)",
     re.DOTALL,
 )
 _CLOSING_TOOLS = ("finish", "submit", "final_answer", "attempt_completion")
@@ -83,8 +83,10 @@ class Transcript:
         self.say("agent", text, thought)
         return steps
 
-    def is_waiting(self, call_id: Any) -> bool:
-        return bool(self._waiting.get(label(call_id)))
+    def waiting(self, call_id: Any) -> Step | None:
+        """The latest unanswered call with this id."""
+        calls = self._waiting.get(label(call_id))
+        return calls[-1] if calls else None
 
     def result(self, call_id: Any, output: str | None, *, is_error: bool = False, exit_code: Any = None) -> Step:
         """Answer the nearest earlier unanswered call with this id, since ids can repeat."""
