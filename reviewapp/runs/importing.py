@@ -144,7 +144,9 @@ class Importer:
         tried = self._read | set(self._failed)
         names, origins = {name for name, _ in tried}, {origin for _, origin in tried}
         mended = [
-            row for row in listed if (row.origin in origins if row.origin and self.actor.local else row.name in names)
+            row
+            for row in listed.all()  # A copy, or `exists` below would answer from the rows read here.
+            if (row.origin in origins if row.origin and self.actor.local else row.name in names)
         ]
         listed.filter(pk__in=[row.pk for row in mended]).delete()
         FailedFile.objects.bulk_create(
