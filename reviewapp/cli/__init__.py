@@ -10,9 +10,11 @@ from scoring.base import InputError
 
 EXIT_BAD_INPUT = 2
 COMMANDS = {
+    "compare": "compare",
     "import": "import_runs",
     "preview": "preview",
     "score": "score",
+    "scores": "scores",
     "serve": "serve",
     "verify": "verify",
 }

@@ -147,7 +147,12 @@ def trend_chart(newest_first: Sequence[tuple[Any, Any]]) -> dict[str, Any]:
     step = -(-count // _TREND_NAMES)
     marks: list[dict[str, Any]] = []
     for index, (batch, digest) in enumerate(reversed(newest_first)):
-        mark = {"batch": batch, "digest": digest, "x": _at((index + 0.5) / count), "named": (count - 1 - index) % step == 0}
+        mark = {
+            "batch": batch,
+            "digest": digest,
+            "x": _at((index + 0.5) / count),
+            "named": (count - 1 - index) % step == 0,
+        }
         if rate := digest.rate:
             mark |= {"y": _at(1 - rate.value), "top": _at(1 - rate.upper), "bottom": _at(1 - rate.lower)}
             mark["previous"] = marks[-1] if marks and "y" in marks[-1] else None

@@ -1,9 +1,12 @@
 from django.urls import path
 
-from reviewapp.reports import comparing, dashboard
+from reviewapp.reports import comparing, dashboard, downloads, insights, task_page
 
 urlpatterns = [
     path("batches/<int:pk>/", dashboard.batch_page, name="batch"),
     path("batches/<int:pk>/answers/", dashboard.answers_page, name="batch-answers"),
     path("batches/<int:pk>/compare/", comparing.compare_page, name="batch-compare"),
+    path("batches/<int:pk>/compare/task/", task_page.task_page, name="batch-task"),
+    path("batches/<int:pk>/compare/drift.json", downloads.drift_json, name="batch-drift"),
+    path("insights/", insights.insights_page, name="insights"),
 ]
