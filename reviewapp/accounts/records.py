@@ -7,12 +7,18 @@ from reviewapp.inputs import clean_name
 from scoring.base import InputError
 
 
-def add_user(actor: Actor, username: str, *, role: str = Role.REVIEWER, kind: str = User.Kind.PERSON) -> User:
-    """With no password. It takes the trail's lock, so lock any batch first."""
+def check_username(username: str) -> str:
     username = clean_name(username, "user")
     folded = fold(username)
-    if folded == SYSTEM.name or folded.startswith(("cli:", "token:")):
+    if folded == SYSTEM.name or folded.startswith(("cli:", "token:", "judge:")):
         raise InputError(f"The audit trail uses {username!r} for actors that are not people. Choose another name.")
+    return username
+
+
+def add_user(actor: Actor, username: str, *, role: str = Role.REVIEWER, kind: str = User.Kind.PERSON) -> User:
+    """With no password. It takes the trail's lock, so lock any batch first."""
+    username = check_username(username)
+    folded = fold(username)
     trail.lock()
     if User.objects.filter(folded_name=folded).exists():
         raise InputError(f"The name {username!r} is taken. Choose another.")

@@ -77,7 +77,7 @@ class _Reader:
             raise InputError(dict.fromkeys(self.problems))
         reviews = [self._review(draft) for draft in self.drafts.values()]
         warnings = [f"{self.table.filename}: {text}" for text in (*ignored, *self._warnings(reviews))]
-        return Sheet(reviews, self.table.warnings + warnings)
+        return Sheet(reviews, self.table.warnings + warnings, self.table.filename)
 
     def _refuse(self, row: Row, column: int | None, problem: str) -> None:
         self.problems.append(f"{self.table.where(row, column)}: {problem}")

@@ -20,7 +20,7 @@ def sheet_record(sheet: Sheet, rubric: Rubric, policy: Policy, name: str) -> Bat
     sample = policy.draw_sample(by_run)
     runs = []
     for run, reviews in sorted(by_run.items()):
-        given = sorted((review for review in reviews if not review.is_blank), key=lambda review: review.reviewer or "")
+        given = sorted((r for r in reviews if not r.is_blank and not r.is_judged), key=lambda r: r.reviewer or "")
         runs.append(
             RunRecord(
                 id=run,

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from scoring.answers import Answer, InvalidReason
 
+JUDGE_PREFIX = "judge:"
+
 
 @dataclass(slots=True)
 class SheetReview:
@@ -22,8 +24,14 @@ class SheetReview:
         """The sheet lists the run, but says nothing of it."""
         return not (self.answers or self.invalid or self.note)
 
+    @property
+    def is_judged(self) -> bool:
+        """The reviewer is marked as a model judge, as exports mark one."""
+        return (self.reviewer or "").lower().startswith(JUDGE_PREFIX)
+
 
 @dataclass(frozen=True, slots=True)
 class Sheet:
     reviews: list[SheetReview]
     warnings: list[str] = field(default_factory=list)
+    name: str = field(default="sheet", compare=False)

@@ -1,0 +1,100 @@
+"""`reviewapp scores`: score sheets into and out of a batch."""
+
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from reviewapp.cli.database import batch_option, database, project_option, rubric_option
+from reviewapp.cli.input_files import read_input
+from reviewapp.cli.output_files import format_for, write_output
+from scoring.base import InputError
+from scoring.sheets import read_sheet
+
+
+@click.group()
+def command() -> None:
+    """Import and export score sheets."""
+
+
+@command.command("import")
+@click.argument("sheet")
+@batch_option
+@project_option
+@rubric_option
+@click.option("--create-runs", is_flag=True, help="Create the runs that the batch lacks, without evidence.")
+@click.option("--keep-open", is_flag=True, help="Do not seal the batch after creating runs.")
+@click.option("--judge", is_flag=True, help="The scores are a model's. They never count towards a verdict.")
+@click.option("--reviewer", default="", metavar="NAME", help="Whose scores these are, if the sheet names nobody.")
+@click.option("--dry-run", is_flag=True, help="Say what would be imported, and change nothing.")
+def import_scores(
+    sheet: str,
+    batch_name: str,
+    project_name: str | None,
+    rubric_name: str | None,
+    create_runs: bool,
+    keep_open: bool,
+    judge: bool,
+    reviewer: str,
+    dry_run: bool,
+) -> None:
+    """Import grades from CSV, TSV, xlsx or JSON: the whole sheet, or nothing."""
+    data = read_input(sheet)
+    with database() as actor:
+        from reviewapp.projects.projects import find_project
+        from reviewapp.rubrics.contracts import find_version
+        from reviewapp.sheets.importing import batch_for_sheet, import_sheet
+        from reviewapp.sheets.planning import plan_import
+
+        version = find_version(rubric_name) if rubric_name else None
+        batch = batch_for_sheet(
+            actor=actor, project=find_project(actor, project_name), name=batch_name, version=version
+        )
+        read = read_sheet(data, click.format_filename(sheet, shorten=True), batch.contract.rubric)
+        if dry_run:
+            plan = plan_import(
+                actor=actor, batch=batch, sheet=read, create_runs=create_runs, judge=judge, reviewer=reviewer
+            )
+            summary = f"Would import {plan.summary}."
+        else:
+            report = import_sheet(
+                actor=actor,
+                batch=batch,
+                sheet=read,
+                create_runs=create_runs,
+                judge=judge,
+                reviewer=reviewer,
+                keep_open=keep_open,
+            )
+            plan, summary = report.plan, report.summary
+    for warning in plan.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    click.echo(summary)
+
+
+@command.command("export")
+@batch_option
+@project_option
+@click.option("--layout", type=click.Choice(["long", "wide"]), default="long", help="A row per answer, or per review.")
+@click.option("--format", type=click.Choice(["csv", "xlsx"]), help="By default, that of --out's name, else csv.")
+@click.option("--judge", is_flag=True, help="Export the model judges' scores instead of people's.")
+@click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="By default, standard output.")
+def export_scores(
+    batch_name: str,
+    project_name: str | None,
+    layout: Literal["long", "wide"],
+    format: str | None,
+    judge: bool,
+    out: Path | None,
+) -> None:
+    """Export every current review, with its notes and citations."""
+    workbook = format_for(format, out, ("csv", "xlsx")) == "xlsx"
+    if workbook and out is None and click.get_text_stream("stdout").isatty():
+        raise InputError("A workbook cannot be shown in a terminal. Add --out FILE.xlsx.")
+    with database() as actor:
+        from reviewapp.projects.batches import find_batch
+        from reviewapp.sheets.exporting import export_sheet
+
+        batch = find_batch(actor, batch_name, project_name)
+        data = export_sheet(actor=actor, batch=batch, layout=layout, format="xlsx" if workbook else "csv", judge=judge)
+    write_output(data, out)

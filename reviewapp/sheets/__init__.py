@@ -1,0 +1,1 @@
+"""Score sheets into and out of a batch."""

@@ -1,0 +1,14 @@
+"""Read a batch's current reviews in bulk."""
+
+from collections.abc import Sequence
+
+from django.db.models import F, QuerySet
+
+from reviewapp.reviews.models import Revision
+from reviewapp.runs.models import Run
+
+
+def latest_revisions(runs: Sequence[Run]) -> QuerySet[Revision]:
+    """The last revision of each review of these runs, withdrawals included. Give a few hundred runs at a time."""
+    revisions = Revision.objects.filter(review__run__in=runs, number=F("review__latest"))
+    return revisions.select_related("review__reviewer").order_by("review_id")
