@@ -268,7 +268,7 @@ def _git_path(names: str) -> str:
 
 def _header_path(line: str) -> str:
     """The name on a "---" or "+++" line, where a tab may lead to a date."""
-    return _unquote(line[4:].removesuffix("\r").partition("\t")[0])
+    return _unquote(line[4:].rstrip(" \r").partition("\t")[0])
 
 
 def _without_prefix(old: str, new: str) -> str:

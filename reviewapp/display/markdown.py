@@ -20,6 +20,7 @@ MAX_CHARACTERS = 100_000
 
 _PLAIN_LINE = re.compile(r"[^\W\d_][^\n\\`*_\[<&~]*")
 _PARAGRAPH = re.compile(r"[^\n]+(?:\n[^\n]+)*")
+_ROW_START = re.compile(r"^(?:[>\s]|(?:[-*+]|\d+[.)])\s)*\|?")  # Markers of quotes and lists, and the first pipe.
 _LISTS = ("bullet_list", "ordered_list")
 _TAGS = "a blockquote br code em h3 h4 h5 h6 hr li ol p pre s span strong table tbody td th thead tr ul"
 _ATTRIBUTES = {"a": {"href", "title"}, "ol": {"start"}, **{tag: {"class"} for tag in ("pre", "span", "td", "th")}}
@@ -137,7 +138,8 @@ def _mend_tables(state: StateCore) -> None:
         elif token.type == "inline":
             cells.append(token)
         elif token.type == "tr_close" and (place := cells[-1].map):
-            written = escapedSplit(lines[place[0]].lstrip("> \t").rstrip().removeprefix("|").removesuffix("|"))
+            row = _ROW_START.sub("", lines[place[0]].rstrip())
+            written = escapedSplit(row.removesuffix("|"))
             if len(written) > len(cells):
                 cells[-1].content = "|".join(written[len(cells) - 1 :]).strip()
 

@@ -39,7 +39,7 @@ def test_lines_carry_both_numbers_and_their_place_in_the_whole_diff():
         ("Binary files a/p and b/p differ\n", ("p", None, "modified", True)),
         ('diff --git "a/\\303\\274\\"" "b/\\303\\274\\""\nnew file mode 100644\n', ('ü"', None, "added", False)),
         ("--- a/x\t2025-01-01\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n", ("x", None, "deleted", False)),
-        ("diff --git b/x b/x\n--- b/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n", ("b/x", None, "modified", False)),
+        ("diff --git b/x b/x\n--- b/x\n+++ b/x \n@@ -1 +1 @@\n-a\n+b\n", ("b/x", None, "modified", False)),
     ],
 )
 def test_headers_give_the_path_and_status(text, expected):

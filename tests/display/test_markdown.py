@@ -42,6 +42,10 @@ def test_a_table_aligns_by_class_and_loses_no_cell():
     assert '<td class="align-right">tail | 2 failed</td>' in html
 
 
+def test_a_table_in_a_list_item_repeats_no_cell():
+    assert Page(markdown_to_html("- | a | b |\n  |-|-|")).text.split() == ["a", "b"]
+
+
 def test_fenced_code_is_coloured():
     assert '<span class="k">return</span>' in markdown_to_html("```python\nreturn 1\n```")
 
