@@ -68,7 +68,9 @@ def read_json_file(file: File) -> Iterator[Found]:
             break
     damaged = next((bad for bad in opening if isinstance(bad, BadLine) and bad.may_be_a_record), None)
     if damaged:
-        raise UnknownFormatError(f"line {damaged.line} {damaged.problem}. Correct it, or export the file again.")
+        raise UnknownFormatError(
+            f"line {damaged.line} {damaged.problem}. Nothing was read: mend the file and import it again."
+        )
     raise UnknownFormatError(UNKNOWN_FORMAT if opening else "is empty. Export it again, or leave it out.")
 
 
@@ -138,7 +140,7 @@ def _found(item: detection.Item, file: File, data: bytes, whole: bool) -> Found:
         return FoundAttachment(file.source, item)
     if isinstance(item, Part):
         whole = whole and item.whole and file.path.stat().st_size <= limits.MAX_RUN_BYTES
-        item, data = item.run, item.original
+        data, item = item.original, item.run
     name_run(item, data)
     if whole and file.companions:
         original = zip_files([file, *file.companions], file.source.rpartition("/")[0])
@@ -154,7 +156,7 @@ class _Problems:
     def __init__(self, file: File) -> None:
         self.source = file.source
         self.named: list[Failure | Notice] = []
-        self.counts = {Failure: 0, Notice: 0}
+        self.counts: dict[type[Failure | Notice], int] = {Failure: 0, Notice: 0}
 
     def add(self, problem: Failure | Notice) -> None:
         self.counts[type(problem)] += 1
@@ -164,7 +166,7 @@ class _Problems:
     def skip(self, bad: BadLine, is_failure: bool) -> None:
         message = f"line {bad.line} {bad.problem}."
         if is_failure:
-            self.add(Failure(self.source, f"{message} A run may be missing: correct the line and import again."))
+            self.add(Failure(self.source, f"{message} A run may be missing until this line is mended."))
         else:
             self.add(Notice(self.source, f"Skipped: {message}"))
 

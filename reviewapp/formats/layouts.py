@@ -93,7 +93,7 @@ def read_trial(folder: File) -> Iterator[Found]:
 
 def _transcript(agent: File) -> tuple[Run | None, list[Failure]]:
     """The ATIF trajectory, or else the first of the agent's own copies of the same run."""
-    failures = []
+    failures: list[Failure] = []
     for pattern in ("trajectory.json", "*.traj*", "sessions/**/*.jsonl", "*.jsonl", "*.txt"):
         for file in sorted(_files(agent, pattern), key=lambda file: file.name.startswith("agent-")):
             try:

@@ -71,7 +71,7 @@ def _damaged(error: ValueError) -> str:
 def _lines(file: File) -> Iterator[bytes]:
     """Split on \\n alone. A line past the limit comes cut short, and the rest of it is skipped."""
     with file.path.open("rb", buffering=1 << 18) as binary:
-        encoding = wide_encoding(binary.peek(8))
+        encoding = wide_encoding(file.head())
         text = io.TextIOWrapper(binary, encoding, "replace", newline="\n") if encoding else None
 
         def read_line(size: int) -> bytes:

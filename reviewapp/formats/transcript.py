@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from reviewapp.formats import limits
 from reviewapp.formats.calls import describe_call
+from reviewapp.formats.cleaning import clean_text
 from reviewapp.formats.shape import Run, Step, Usage
 from reviewapp.formats.values import Json, dig, embedded, first, integer, joined, label, mapping, raw, text_of, total
 
@@ -146,7 +147,9 @@ class Transcript:
         }
         found |= {key: value for key, value in fields.items() if value not in (None, "")}
         warnings = list(dict.fromkeys(self.warnings))
-        return Run(id=(label(name) or format)[:200], format=format, steps=self.steps, warnings=warnings, **found)
+        return Run(
+            id=clean_text(label(name) or format)[:200], format=format, steps=self.steps, warnings=warnings, **found
+        )
 
 
 def _report(steps: list[Step]) -> str | None:

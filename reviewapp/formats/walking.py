@@ -8,6 +8,7 @@ from pathlib import Path
 
 from reviewapp.formats import archives, limits
 from reviewapp.formats.attachments import read_content
+from reviewapp.formats.cleaning import clean_text
 from reviewapp.formats.files import File, zip_files
 from reviewapp.formats.folders import CONFIG_NAME, RUN_NAME, Group, add_file, looks_like_json, plan
 from reviewapp.formats.joining import Shelf
@@ -103,7 +104,7 @@ class Walk:
     def _read_plain_run(self, group: Group) -> Iterator[Found]:
         folder = group.folder
         original = zip_files(group.side + group.main, folder.source)
-        run = Run(id=folder.name[:200] or "run", format="folder", task_id=folder.name)
+        run = Run(id=clean_text(folder.name)[:200] or "run", format="folder", task_id=folder.name)
         found = FoundRun(folder.source, run, f"{folder.name}.zip", original)
         self.shelf.join(found, group)
         name_run(run, b"".join(hashlib.sha256(file.path.read_bytes()).digest() for file in group.side + group.main))

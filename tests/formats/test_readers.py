@@ -83,4 +83,5 @@ def test_any_change_gives_a_storable_result_or_a_clear_refusal(tmp_path, name, d
         if isinstance(each, Failure):
             assert "did not expect" not in each.message
         elif item := getattr(each, "run", None) or getattr(each, "attachment", None):
-            assert b"\\u0000" not in json.dumps(item.model_dump(), allow_nan=False, ensure_ascii=False).encode()
+            stored = json.dumps(item.model_dump(), allow_nan=False, ensure_ascii=False).encode()
+            assert b"\\u0000" not in stored.replace(b"\\\\", b"")

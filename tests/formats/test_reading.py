@@ -3,13 +3,14 @@ import io
 import json
 import tarfile
 import zipfile
+import zlib
 
 import pytest
 
 from reviewapp.formats import limits
 from reviewapp.formats.archives import zstd
 from reviewapp.formats.reading import read_attachment
-from scoring.base import InputError
+from scoring.base import InputError, digest_text
 from tests.formats.examples import DIFF, OTHERS, RUNS, lines, read, write
 
 JUNIT = '<testsuite><testcase name="a"/><testcase name="b"><failure message="no"/></testcase></testsuite>'
@@ -135,3 +136,22 @@ def test_attachments_are_told_by_content():
     assert read_attachment("a", "café".encode("cp1252")).text == "café"
     with pytest.raises(InputError, match="binary"):
         read_attachment("a", bytes(range(32)))
+
+
+def test_a_zip_member_of_several_zstd_frames_is_read_whole(tmp_path):
+    frames = zstd.compress(b'{"id": ') + zstd.compress(b'"a"}')
+    data = bytearray(zipped({"a.json": frames}))
+    directory = data.index(b"PK\x01\x02")
+    data[directory + 10] = 93
+    data[directory + 16 : directory + 20] = zlib.crc32(b'{"id": "a"}').to_bytes(4, "little")
+    runs, failures = read(write(tmp_path, {"r.zip": bytes(data)}))
+    assert ([run.id for run in runs], failures) == (["a"], [])
+
+
+@pytest.mark.parametrize(("edit", "expected"), [("", "holds"), (" ", "does not hold")])
+def test_an_evalglass_manifest_is_checked(tmp_path, edit, expected):
+    card = json.dumps(OTHERS["evalglass"])
+    manifest = json.dumps({"files": {"scorecard.json": digest_text(card)}})
+    files = {"scorecard.json": card + edit, "manifest.json": manifest, "run.complete": digest_text(manifest) + "\n"}
+    (run,), _ = read(write(tmp_path, files | {"run.json": {"id": "a"}}))
+    assert [each.facts["manifest"] for each in run.attachments] == [expected]

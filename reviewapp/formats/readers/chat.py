@@ -51,8 +51,8 @@ def read(record: Json, file: File) -> Iterator[Run]:
 
 
 def add_message(transcript: Transcript, message: Json) -> None:
-    role, content = label(message.get("role")), first(message, "content", "parts")
-    if role is None:
+    role, content = (label(message.get("role")) or "").strip().lower(), first(message, "content", "parts")
+    if not role:
         _add_item(transcript, message)
     elif role in ("tool", "function") and not any(map(_is_result, objects(content))):
         error = message.get("error")

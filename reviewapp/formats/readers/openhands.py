@@ -35,7 +35,8 @@ def matches_output(record: Json) -> bool:
 def matches_event(record: Json) -> bool:
     if "source" not in record:
         return False
-    return str(record.get("kind")).endswith("Event") or bool(label(first(record, "action", "observation")))
+    is_v0 = label(first(record, "action", "observation")) and ("args" in record or "content" in record)
+    return str(record.get("kind")).endswith("Event") or bool(is_v0)
 
 
 def read_events(events: Iterable[Any], file: File) -> Iterator[Run]:

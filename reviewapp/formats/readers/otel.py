@@ -17,10 +17,12 @@ from reviewapp.formats.values import (
     encode,
     first,
     integer,
+    joined,
     label,
     mapping,
     moment,
     objects,
+    raw,
     text_of,
     total,
 )
@@ -204,7 +206,7 @@ def _read_trace(trace_id: str, spans: list[Json]) -> Run:
         for each in models
     ]
     costs = ("llm.cost.total", "gen_ai.usage.input_cost", "gen_ai.usage.output_cost")
-    return transcript.run(
+    run = transcript.run(
         "otel",
         f"trace-{trace_id.removeprefix('0x')[:8]}",
         agent=fact("gen_ai.agent.name", "agent.name"),
@@ -212,3 +214,14 @@ def _read_trace(trace_id: str, spans: list[Json]) -> Run:
         metadata={"trace_id": trace_id},
         usage=add_usage(usages, total(each.get(key) for each in models for key in costs)),
     )
+    if not has_tool_spans:
+        run.steps = list(map(_as_request, run.steps))
+    return run
+
+
+def _as_request(step: Step) -> Step:
+    """With no tool span and no result, nothing shows that a call ran. Commands and edits stay, for pointers."""
+    if step.kind != "call" or step.output is not None or step.command or step.edits:
+        return step
+    text = joined(step.text, f"Asked for `{step.tool}`; the trace does not show that it ran.", raw(step.arguments))
+    return Step(kind="message", text=text, thought=step.thought, timestamp=step.timestamp)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from reviewapp.formats.cleaning import clean_text
 from reviewapp.formats.files import File, Part
 from reviewapp.formats.shape import Attachment, Check, Run
 from reviewapp.formats.values import Json, encode, label, mapping, present, sequence, text_of
@@ -37,7 +38,7 @@ def _prediction(record: Json, key: str | None) -> Run:
         raise InputError("is a SWE-bench prediction without an `instance_id`. Add it.")
     diff, model = text_of(record.get("model_patch")), label(record.get("model_name_or_path"))
     warnings = [] if diff else ["The prediction's patch is empty."]
-    return Run(id=task_id[:200], format=FORMAT, task_id=task_id, model=model, diff=diff, warnings=warnings)
+    return Run(id=clean_text(task_id)[:200], format=FORMAT, task_id=task_id, model=model, diff=diff, warnings=warnings)
 
 
 def _is_result(record: Json) -> bool:
