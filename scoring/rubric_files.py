@@ -2,21 +2,138 @@
 
 import json
 import re
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 import yaml
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
-from scoring.base import InputError, describe_errors
-from scoring.documents import read_document
-from scoring.rubric import Rubric
+from scoring.base import InputError
+from scoring.documents import Place, read_document
+from scoring.rubric import SCORES, Category, Metric, Rubric
+from scoring.rubric_tables import read_contract
+from scoring.tables import is_workbook
+from scoring.typed_text import fold, hint, nearest, shown
+
+_CHILDREN: dict[str, type[BaseModel]] = {"categories": Category, "metrics": Metric}
+_FLAGS = ("required", "applicable", "allow_not_applicable")
+_TEXT_FIELDS = ("name", "key", "title", "description", "question")
+_WANTED = {
+    "required": "true or false",
+    "allow_not_applicable": "true or false",
+    "applicable": "true, false, or a condition such as {scenario: [deploy, migrate]}",
+    "anchors": "a text for each of the scores 0, 1, 2 and 3",
+    "categories": "a list of categories, each with a key and metrics",
+    "metrics": "a list of metrics, each with a key and required",
+}
 
 
 def read_rubric(data: bytes, filename: str) -> Rubric:
-    try:
-        return Rubric.model_validate(read_document(data, filename).value)
-    except ValidationError as error:
-        raise InputError(describe_errors(error, filename)) from None
+    """A rubric from YAML or JSON, or from CSV, TSV or xlsx with a row per metric."""
+    if is_workbook(data) or filename.lower().endswith((".csv", ".tsv", ".xlsx")):
+        fields, rows = read_contract(data, filename)
+        return _Checker(lambda place: rows.get(place[:4]) or rows.get(place[:2], filename)).check(fields)
+    document = read_document(data, filename)
+    if not isinstance(document.value, dict):
+        raise InputError(f"{filename}: a rubric has the fields name and categories. Name a spreadsheet .csv or .xlsx.")
+    return _Checker(document.where).check({name: v for name, v in document.value.items() if name != "$schema"})
+
+
+class _Checker:
+    """Validates a file's fields, and words each problem by its place in that file."""
+
+    def __init__(self, where: Callable[[Place], str]) -> None:
+        self.where = where
+        self.problems: list[str] = []
+        self.owners: dict[Place, str] = {}
+        self.misspelt: set[Place] = set()
+        self.keys: dict[tuple[str, str], Place] = {}
+
+    def check(self, fields: dict[str, Any]) -> Rubric:
+        try:
+            rubric = Rubric.model_validate(self._tidy(fields, Rubric, ()))
+        except ValidationError as error:
+            for problem in error.errors():
+                self._explain(problem)
+            raise InputError(dict.fromkeys(self.problems)) from None
+        if self.problems:
+            raise InputError(self.problems)
+        return rubric
+
+    def _refuse(self, place: Place, problem: str) -> None:
+        owner = self.owners.get(place[:4]) or self.owners.get(place[:2])
+        self.problems.append(": ".join(filter(None, (self.where(place), owner, problem))))
+
+    def _tidy(self, fields: Any, model: type[BaseModel], place: Place) -> Any:
+        """Field names match in any letter case, and an empty field is an absent one."""
+        if not isinstance(fields, dict):
+            return fields
+        if place:
+            self._claim_key(model.__name__.lower(), fields.get("key"), place)
+        known = {fold(name): name for name in model.model_fields}
+        tidy: dict[str, Any] = {}
+        for written, value in fields.items():
+            name, here = known.get(fold(written)), (*place, written)
+            if name is None:
+                self._refuse(here, f"unknown field {shown(written)}. {hint(written, model.model_fields)}")
+                self.misspelt.add((*place, nearest(written, model.model_fields) or ""))
+            elif name in tidy:
+                self._refuse(here, f"{name} is given twice. Keep one.")
+            elif name in _CHILDREN and isinstance(value, list):
+                tidy[name] = [self._tidy(item, _CHILDREN[name], (*place, name, i)) for i, item in enumerate(value)]
+            elif name == "anchors" and isinstance(value, dict | list):
+                tidy[name] = dict(self._anchors(value, here))
+            elif name == "applicable" and isinstance(value, dict) and not _is_condition(value):
+                self._refuse(here, f"applicable must be {_WANTED[name]}.")
+            elif value is not None:
+                tidy[name] = value.strip() if isinstance(value, str) and name in ("key", "name", *_FLAGS) else value
+        return tidy
+
+    def _claim_key(self, kind: str, key: object, place: Place) -> None:
+        if not isinstance(key, str):
+            self.owners[place] = f"{kind} {int(place[-1]) + 1}"
+            return
+        self.owners[place] = f"{kind} {shown(key)}"
+        if (first := self.keys.setdefault((kind, key.casefold()), place)) != place:
+            earlier = self.where(first).removeprefix(self.where(())).replace(",", ", first on", 1)
+            self._refuse(place, f"the key is used twice{earlier}. Give each {kind} its own key.")
+
+    def _anchors(self, anchors: dict[str, Any] | list[Any], place: Place) -> Iterator[tuple[int, Any]]:
+        if isinstance(anchors, list):
+            if len(anchors) != len(SCORES):
+                self._refuse(place, f"a list of anchors needs four texts, for 0 to 3, not {len(anchors)}.")
+            anchors = dict(zip("0123", anchors, strict=False))
+        for score, text in anchors.items():
+            if score not in ("0", "1", "2", "3"):
+                remedy = "Anchors are for 0, 1, 2 and 3; between { and }, put quotes round text that holds a comma."
+                self._refuse((*place, score), f"there is no score {shown(score)}. {remedy}")
+            elif text is not None:
+                yield int(score), text
+
+    def _explain(self, problem: ErrorDetails) -> None:
+        place = problem["loc"]
+        name = next((str(part) for part in reversed(place) if part in _WANTED or part in _TEXT_FIELDS), "")
+        wanted = _WANTED.get(name, "text, in quotes if it holds ': ' or brackets")
+        if problem["type"] == "value_error":
+            message = problem["msg"].removeprefix("Value error, ")
+            # A repeated key was already reported, with both its places.
+            if place or not self.problems:
+                self._refuse(place, f"{message}.")
+        elif problem["type"] == "missing":
+            if place not in self.misspelt:
+                self._refuse(place, f"{name} is missing. Add it, as {_WANTED.get(name, 'a word such as safety')}.")
+        elif problem["type"] == "string_too_long":
+            self._refuse(place, f"{name} is too long. {problem['msg']}.")
+        else:
+            found = f", not {shown(problem['input'])}" if isinstance(problem["input"], str) else ""
+            self._refuse(place, f"{name} must be {wanted}{found}.")
+
+
+def _is_condition(condition: dict[str, Any]) -> bool:
+    """A blank or nested value would match no run, and so would quietly switch the metric off."""
+    groups = (values if isinstance(values, list) else [values] for values in condition.values())
+    return all(isinstance(value, str | bool) and str(value).strip() for group in groups for value in group)
 
 
 def write_rubric(rubric: Rubric, format: Literal["yaml", "json"] = "yaml") -> str:

@@ -35,7 +35,7 @@ def decode_text(data: bytes, filename: str) -> str:
 
 
 def fold(name: str) -> str:
-    """A name without its letter case, spacing and punctuation: `Run ID`, `run_id` and `runId` are one. Q1.1 is not Q11."""
+    """A name without case, spacing and punctuation: `Run ID` and `run_id` are one, but Q1.1 and Q11 are not."""
     words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold())
     return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words))
 
