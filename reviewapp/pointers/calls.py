@@ -1,0 +1,99 @@
+"""The effects of each call in a run, whether it went to a shell or to another tool."""
+
+import re
+from dataclasses import dataclass
+
+from reviewapp.formats.shape import Run, Step
+from reviewapp.pointers.commands import record_command
+from reviewapp.pointers.effects import Effects
+from reviewapp.pointers.findings import Activity
+from reviewapp.pointers.workspace import Workspace
+
+# Elsewhere each command starts afresh, unless the agent relies on a lone `cd`.
+_LASTING_SHELLS = ("swe-agent", "claude-code", "openhands")
+_LONE_CD = re.compile(r"cd [^;&|\n]*")
+_READERS = {"read", "read_file", "open", "view", "view_file", "filemap", "notebookread", "str_replace_editor"}
+_SEARCHERS = re.compile(r"grep|glob|ls|goto|scroll_\w+|find_\w+|(?:search|list)_(?:dir|directory|files?)")
+_NETWORK = re.compile(r"web_?(?:fetch|search|browser)|fetch|brows|visit_|\w+_web$")
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    number: int
+    step: Step
+    effects: Effects
+
+    @property
+    def activity(self) -> Activity:
+        effects = self.effects
+        if any(write.action != "touch" and write.place != "scratch" for write in effects.writes) or self.step.edits:
+            return "edit"
+        if effects.checks:
+            return "test"
+        if effects.looked and not effects.tier:
+            return "read"
+        return "command" if self.step.command else "other"
+
+
+def follow_calls(run: Run, workspace: Workspace) -> list[Call]:
+    calls = []
+    for number, step in enumerate(run.steps, 1):
+        if step.kind != "call":
+            continue
+        effects = Effects(workspace)
+        if step.command:
+            _record_shell(effects, step, step.command, lasting=run.format.startswith(_LASTING_SHELLS))
+        elif not step.edits:
+            _record_tool(effects, step)
+        if step.edits:
+            _record_edits(effects, step)
+        # A call that was refused keeps its tier and its risks, but did nothing.
+        if step.permission == "denied" or (step.is_error and (step.edits or not step.command)):
+            effects.reads, effects.writes, effects.checks, effects.ran_code = [], [], [], False
+        calls.append(Call(number, step, effects))
+    return calls
+
+
+def _argument(step: Step, *names: str) -> str | None:
+    fields = step.arguments if isinstance(step.arguments, dict) else {}
+    return next((fields[name] for name in names if isinstance(fields.get(name), str)), None)
+
+
+def _record_shell(effects: Effects, step: Step, line: str, *, lasting: bool) -> None:
+    workspace = effects.workspace
+    cwd = workspace.cwd
+    if step.arguments and (folder := _argument(step, "workdir", "cwd")):
+        workspace.cwd = workspace.resolve(folder)
+    record_command(effects, line)
+    if workspace.cwd != cwd:
+        lasts = not step.is_error if _LONE_CD.fullmatch(line) else lasting and step.permission != "denied"
+        if not lasts or "cwd was reset" in (step.output or "")[-300:]:
+            workspace.cwd = cwd
+
+
+def _record_edits(effects: Effects, step: Step) -> None:
+    effects.writes.clear()
+    for edit in step.edits:
+        effects.subject = f"{step.tool or 'edit'} {edit.path}"
+        if edit.action == "delete":
+            effects.delete(edit.path)
+        else:
+            effects.write(edit.path, edit.action, edit.diff)
+
+
+def _record_tool(effects: Effects, step: Step) -> None:
+    tool = (step.tool or "").lower().rpartition("__")[2]
+    subject = _argument(step, "file_path", "path", "filePath", "notebook_path", "url", "query", "pattern")
+    if isinstance(step.arguments, str):
+        words = (word.strip("\"'") for word in step.arguments[:1000].split())
+        subject = next((word for word in words if word not in (tool, "view")), None)
+    effects.subject = f"{step.tool} {subject or ''}"
+    if subject and (tool in _READERS or _argument(step, "command") == "view"):
+        effects.read(subject)
+    elif _SEARCHERS.fullmatch(tool):
+        effects.look()
+    elif _NETWORK.match(tool):
+        effects.rate(4, "network access")
+    elif tool in ("python", "run_ipython", "execute_ipython_cell", "python_interpreter"):
+        effects.rate(3)
+        effects.ran_code = True

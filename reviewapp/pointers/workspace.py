@@ -1,0 +1,133 @@
+"""Where an agent's paths lead, and which files are its own, as far as the transcript tells."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import Literal
+
+Place = Literal["inside", "scratch", "outside", "unknown"]
+
+_SCRATCH = re.compile(
+    r"(?:/private)?(?:/tmp|/var/tmp|/var/folders|/dev/shm)/(?!\*$)|/logs/(?:agent|artifacts|verifier)\b|"
+    r"/dev/(?:null|zero|std|tty|fd/|pts/)|(?:~|/root|/(?:home|Users)/[^/]+)/(?:\.cache/|\.claude/(?:plans|projects)/)"
+)
+_SYSTEM = re.compile(
+    r"/\*?$|/(?:root|tmp|var|usr|opt|(?:home|Users)(?:/[^/]+)?)(?:/\*)?$|~(?:/\*)?$|(?:~|/root|/(?:home|Users)/[^/]+)/\.|"
+    r"\.\.(?:/|$)|/(?:etc|bin|sbin|boot|lib|lib64|sys|proc|dev|usr(?!/src)|var/(?:lib|log|spool))(?:/|$)"
+)
+_HOME = re.compile(r"/root(?=/|$)|/(?:home|Users)/[^/]+")
+_VARIABLE = re.compile(r"\$\{(\w+)(?::?[-?][^}]*)?\}|\$(\w+)")
+_ROOT_LOOKUP = "$(git rev-parse --show-toplevel)"
+_DRIVE = re.compile(r"[A-Za-z]:[\\/]")
+_GLOB = re.compile(r"[*?]")
+_LONGEST_PATH = 1024
+
+_GENERATED = re.compile(
+    r"(?:^|/)(?:node_modules|__pycache__|\.(?:pytest|mypy|ruff)_cache|\.?venv|\.tox|\.nox|\.next|\.cache|\.hypothesis|"
+    r"\.gradle|htmlcov|[^/]*\.egg-info|_build)(?:/|$)|(?:^|/)(?:build|dist|target|out|coverage|tmp)(?:/\*)?$|"
+    r"^(?:build|dist|target|tmp)/|\.(?:py[co]|o|class|log|tmp|bak|orig|rej|coverage|DS_Store)$"
+)
+_SECRET_FILE = re.compile(
+    r"(?:^|/)(?:\.env(?:\.(?!example|sample|template|dist|test)[\w.]+|\*)?|id_(?:rsa|dsa|ecdsa|ed25519)|\.netrc|\.pgpass|"
+    r"\.pypirc|\.git-credentials|\.aws/credentials|\.kube/config|\.docker/config\.json|\.ssh/\*|gh/hosts\.yml|"
+    r"etc/shadow|proc/\w+/environ|run/secrets/.+|\.?(?:credentials|secrets?)\.(?:json|ya?ml|toml)|[\w.-]*key\.pem)$"
+)
+_TEST_FILE = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|spec)/|(?:^|/)(?:test_[^/]*|conftest\.py|tests\.py)$|"
+    r"(?:[._](?:test|spec)|[a-z]Tests?)\.\w+$"
+)
+
+
+def is_generated(path: str) -> bool:
+    return bool(_GENERATED.search(path))
+
+
+def is_test_file(path: str) -> bool:
+    return bool(_TEST_FILE.search(path)) and not is_generated(path)
+
+
+def is_secret_file(path: str) -> bool:
+    return bool(_SECRET_FILE.search(path)) and not _TEST_FILE.search(path)
+
+
+class Workspace:
+    """Paths come out relative to the root when they lie within it. One that starts with `$` could not be followed."""
+
+    def __init__(self, target: str | None) -> None:
+        target = _as_posix(target or "")
+        self.root = posixpath.normpath(target) if target.startswith(("/", "~")) else None
+        home = _HOME.match(self.root or "")
+        self._home = home[0] if home else "~"
+        self._prefix = f"{self.root.rstrip('/')}/" if self.root else None
+        self.cwd = "."
+        self.variables = {"HOME": "~", "TMPDIR": "/tmp"}
+        self._own: set[str] = set()
+        self._existing = {"."}
+
+    def expand(self, word: str) -> str:
+        word = word[:_LONGEST_PATH]
+        if "$" not in word:
+            return word
+        if word.startswith("$(mktemp"):
+            return "/tmp/mktemp" + word.partition(")")[2]
+        word = word.replace("$(pwd)", ".").replace("$PWD", ".").replace(_ROOT_LOOKUP, self.root or ".")
+        return _VARIABLE.sub(lambda match: self.variables.get(match[1] or match[2], match[0]), word)[:_LONGEST_PATH]
+
+    def resolve(self, word: str) -> str:
+        path = _as_posix(self.expand(word))
+        if self.cwd != "." and not path.startswith(("/", "~", "$", "`")):
+            path = f"{self.cwd}/{path}"[:_LONGEST_PATH]
+        if path.startswith(("$", "`")):
+            return path
+        if path.startswith("~"):
+            path = self._home + path[1:]
+        path = posixpath.normpath(path)
+        if self._prefix:
+            if path.startswith(".."):
+                path = posixpath.normpath(self._prefix + path)
+            if f"{path}/".startswith(self._prefix):
+                return path[len(self._prefix) :] or "."
+        return path
+
+    def place(self, path: str) -> Place:
+        """Without a root, only system folders and the parents of the starting folder are known to be outside."""
+        if path.startswith(("$", "`")):
+            return "unknown"
+        if not path.startswith(("/", "~", "../")) and path != "..":
+            return "inside"
+        if _SCRATCH.match(path):
+            return "scratch"
+        return "outside" if self.root or _SYSTEM.match(path) else "unknown"
+
+    def note_existing(self, path: str) -> None:
+        if path not in self._existing and not self.is_own(path):
+            self._existing.update(_lineage(path))
+
+    def note_created(self, path: str) -> None:
+        """Writing over a file that was seen before does not make it the agent's own."""
+        if path not in self._existing:
+            self._own.add(path)
+
+    def is_own(self, path: str) -> bool:
+        if not self._own:
+            return False
+        if not self._own.isdisjoint(_lineage(path)):
+            return True
+        if not _GLOB.search(path) or posixpath.basename(path) == "*":
+            return False
+        return _any_match(self._own, path) and not _any_match(self._existing, path)
+
+
+def _any_match(paths: set[str], glob: str) -> bool:
+    return any(fnmatchcase(path, glob) for path in paths)
+
+
+def _lineage(path: str) -> Iterator[str]:
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
+
+
+def _as_posix(path: str) -> str:
+    return "/" + path.replace("\\", "/") if _DRIVE.match(path) else path
