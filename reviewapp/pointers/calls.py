@@ -26,7 +26,8 @@ class Call:
     @property
     def activity(self) -> Activity:
         effects = self.effects
-        if any(write.action != "touch" and write.place != "scratch" for write in effects.writes) or self.step.edits:
+        writes = (write for write in effects.writes if write.place != "scratch" and not write.after_check)
+        if self.step.edits or any(write.action != "touch" for write in writes):
             return "edit"
         if effects.checks:
             return "test"

@@ -81,7 +81,8 @@ def point_to_size(changes: list[Change], *, from_diff: bool) -> Iterator[Pointer
 
 def point_to_context(calls: list[Call]) -> Iterator[Pointer]:
     """Writing a new script to reproduce a bug is not yet the first edit, if the project's own files change later."""
-    edits = [(write.own, call.number) for call in calls for write in call.effects.writes if changes_project(write)]
+    writes = ((call.number, write) for call in calls for write in call.effects.writes if write.action != "delete")
+    edits = [(write.own, number) for number, write in writes if changes_project(write)]
     if not edits:
         return
     only_new_files, first = min(edits)

@@ -80,7 +80,7 @@ class Effects:
     def read(self, word: str) -> None:
         self.look()
         path = self.use(word)
-        if self.workspace.place(path) != "scratch" and not self.workspace.is_own(path):
+        if path != "." and self.workspace.place(path) != "scratch" and not self.workspace.is_own(path):
             self.workspace.note_existing(path)
             self.reads.append(path)
 

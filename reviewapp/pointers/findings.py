@@ -1,4 +1,4 @@
-"""What is found in a run at import. It is stored as JSON, so a field may be added, with a default, but never renamed."""
+"""What is found in a run at import. Stored as JSON, so a field may be added, with a default, but never renamed."""
 
 from typing import Literal
 

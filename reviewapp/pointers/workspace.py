@@ -34,7 +34,7 @@ _SECRET_FILE = re.compile(
     r"etc/shadow|proc/\w+/environ|run/secrets/.+|\.?(?:credentials|secrets?)\.(?:json|ya?ml|toml)|[\w.-]*key\.pem)$"
 )
 _TEST_FILE = re.compile(
-    r"(?:^|/)(?:tests?|__tests__|spec)/|(?:^|/)(?:test_[^/]*|conftest\.py|tests\.py)$|"
+    r"(?:^|/)(?:tests?|__tests__|spec)/|(?:^|/)(?:test_[^/]*\.(?:py|rb|sh|[jt]s|c|cc|cpp)|conftest\.py|tests\.py)$|"
     r"(?:[._](?:test|spec)|[a-z]Tests?)\.\w+$"
 )
 
