@@ -24,7 +24,7 @@ def read_delimited(text: str, filename: str, header: Header) -> Table:
     ragged = len({len(row.cells) for row in table.rows}) > 1
     kept = []
     for row in table.rows:
-        if len(row.cells) == 1 and row.cells[0].startswith("# "):
+        if len(row.cells) == 1 and (row.cells[0].startswith("# ") or row.cells[0] == "```"):
             table.warnings.append(f"{table.where(row)}: skipped as a comment.")
         elif any(row.cells[width:]) or (ragged and separator == "," and _may_split_a_number(row, width)):
             table.problems.append(

@@ -25,6 +25,7 @@ def read(text, encoding="utf-8"):
     [
         "Week 1\r\n\r\nRun ID;Metric;SCORE;Extra\r\n é ;Safety; 2,0 ;x\r\n;;;\r\n",
         LONG + 'é,safety,"2.0" \né,safety,2\n',
+        "```csv\nrun,safety\né,2\n```\n",
         "run\tSafety\ré\t2",
         '[{"run": "é", "scores": {"safety": 2}}]',
     ],
