@@ -30,7 +30,7 @@ def find_pointers(run: Run, patterns: Sequence[Pattern] = ()) -> Findings:
     pointers = [
         *point_to_risks(calls),
         *match_patterns(run, patterns),
-        *point_to_validation(calls, run.report),
+        *point_to_validation(calls, run.report, final or edited),
         # Some harnesses leave tests out of the final diff, so edits count too.
         *changes.point_to_test_changes(list((edited | final).values())),
         *changes.point_to_context(calls),

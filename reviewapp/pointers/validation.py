@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Literal
 
 from reviewapp.pointers.calls import Call
@@ -49,7 +49,8 @@ def judge_check(call: Call, check: CheckRun) -> Outcome:
     return "failed" if check.sets_exit_code and step.is_error else "unclear"
 
 
-def point_to_validation(calls: list[Call], report: str | None) -> Iterator[Pointer]:
+def point_to_validation(calls: list[Call], report: str | None, kept: Container[str]) -> Iterator[Pointer]:
+    """`kept` holds the files that end up changed. The agent's other files were scratch work, which needs no test."""
     runs = [(call, check, judge_check(call, check)) for call in calls for check in call.effects.checks]
     tests = [run for run in runs if run[1].kind == "test"]
     for name, found in (("test", tests), ("lint", [run for run in runs if run[1].kind == "lint"])):
@@ -59,7 +60,7 @@ def point_to_validation(calls: list[Call], report: str | None) -> Iterator[Point
         (call.number, write.after_check)
         for call in calls
         for write in call.effects.writes
-        if changes_project(write) and not write.path.endswith(_PROSE) and not (write.own and write.action == "delete")
+        if changes_project(write) and not write.path.endswith(_PROSE) and (write.path in kept or not write.own)
     ]
     if edits and (not tests or max(edits) > (tests[-1][0].number, False)):
         yield _untested(calls, max(edits)[0], any_tests=bool(tests))

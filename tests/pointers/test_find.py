@@ -118,3 +118,9 @@ def test_an_admins_pattern_points_to_its_step():
 def test_an_unusable_pattern_is_refused(regex):
     with pytest.raises(ValidationError, match="expression"):
         Pattern(label="x", regex=regex, where="command", category="safety")
+
+
+def test_scratch_data_left_out_of_the_final_diff_needs_no_test():
+    steps = [shell("cat a.py"), EDIT, shell("pytest", exit_code=0), shell("echo 1 > sample.sql")]
+    assert warnings(*steps, diff="--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-a\n+b\n") == []
+    assert warnings(*steps) == [("no tests after the last edit", 4)]
