@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
+
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -33,7 +35,8 @@ def canonical_json(value: object) -> bytes:
     """Sorted keys, no spaces, UTF-8: the bytes that every digest is taken of."""
     if isinstance(value, BaseModel):
         value = value.model_dump(mode="json")
-    return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False).encode()
+    # Half of a surrogate pair, which JSON input can hold, has no UTF-8 form; it is written as its JSON escape.
+    return _CANONICAL.encode(value).encode(errors="backslashreplace")
 
 
 def digest_json(value: object) -> str:
@@ -41,4 +44,4 @@ def digest_json(value: object) -> str:
 
 
 def digest_text(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()

@@ -78,7 +78,7 @@ class _Batch:
                 "Import a corrected copy of each, or have an admin dismiss it."
             )
         if not self.record.sealed:
-            found["batch_open"] = "The batch is still open. Seal it with `reviewapp batch seal` once all runs are in."
+            found["batch_open"] = "The batch is still open. Once all runs are in, seal it (reviewapp batch seal)."
         if not self.rows:
             found["batch_empty"] = "The batch has no runs. Import some."
         elif expected and len(self.rows) < expected:

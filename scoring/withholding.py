@@ -5,12 +5,22 @@ from collections.abc import Iterable
 from scoring.comparison import COMMIT_FIELD
 from scoring.policy import Policy
 from scoring.record import BatchRecord, Intervention, RunRecord, VerdictMove
-from scoring.rows import IDENTITY_FIELDS, Graded, RunRow
+from scoring.rows import IDENTITY_FIELDS, Graded, RunRow, grade_runs
 
 _WITHHELD = "Withheld until the run is decided."
 
 
-def public_runs(policy: Policy, graded: Graded) -> tuple[RunRecord, ...]:
+def public_record(record: BatchRecord, graded: Graded) -> BatchRecord:
+    """The record as a bundle holds it. Its scorecard is the original's."""
+    baseline = record.baseline if record.policy.baseline and record.only_run is None else None
+    if baseline:
+        frozen = grade_runs(baseline.rubric, baseline.policy, baseline.runs)
+        baseline = baseline.model_copy(update={"runs": _public_runs(baseline.policy, frozen)})
+    shown = {"runs": _public_runs(record.policy, graded), "interventions": public_interventions(record, graded.rows)}
+    return record.model_copy(update={**shown, "baseline": baseline, "failed_files": tuple(sorted(record.failed_files))})
+
+
+def _public_runs(policy: Policy, graded: Graded) -> tuple[RunRecord, ...]:
     """The runs, sorted by id. They settle exactly as the originals do."""
     runs = dict(graded.records)
     for row in graded.rows:

@@ -1,0 +1,102 @@
+"""runrecord.json: the scorecard, its final answers one by one, and the record that both are computed from."""
+
+import hashlib
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from scoring.base import canonical_json, digest_json
+from scoring.jsonfile import json_file
+from scoring.metrics import diagnose, kind_of
+from scoring.record import BaselineRecord, BatchRecord, RunRecord
+from scoring.rows import Result
+from scoring.scorecard import Scorecard
+
+
+@cache
+def build_digest() -> str:
+    """Identifies the code that words the cards and reports, which a version number does only between releases."""
+    package = Path(__file__).parent
+    sources = sorted([*package.glob("*.py"), *package.glob("render/*.py"), *package.glob("render/*.css")])
+    return digest_json([source.read_text(encoding="utf-8") for source in sources])
+
+
+def runrecord_json(record: BatchRecord, card: Scorecard, card_json: bytes) -> bytes:
+    """`record` must be fit for export already."""
+    runs = _encode_runs(record)
+    baseline_runs = _encode_runs(record.baseline) if record.baseline else []
+    stored = record.model_dump(mode="json", exclude={"runs": True, "baseline": {"runs"}})
+    dimensions = {
+        "framework": [card.generator.name, card.schema_version],
+        "metric_spec": stored["rubric"],
+        "evaluator": _evaluator(card),
+        "dataset": [[run.id, run.task_id, run.prompt_sha256] for run in record.runs],
+        "config": {key: value for key, value in stored.items() if key not in ("rubric", "policy", "baseline")},
+        "policy": stored["policy"],
+        "example": [[run.id, run.evidence_sha256] for run in record.runs],
+        "evidence": _digests(runs),
+        "authority": {key: held.model_dump(mode="json") for key, held in card.authority.items()},
+        "baseline": [stored["baseline"], _digests(baseline_runs)],
+    }
+    provenance = {"dimensions": {name: digest_json(value) for name, value in dimensions.items()}}
+    if record.baseline:
+        stored["baseline"]["runs"] = iter(baseline_runs)
+    return json_file(
+        {
+            "build_sha256": build_digest(),
+            "provenance": provenance,
+            "record": {**stored, "runs": iter(runs)},
+            "run_id": record.only_run or record.name,
+            "schema_version": card.schema_version,
+            "scorecard": memoryview(card_json)[:-1],
+            "scores": _scores(card),
+        }
+    )
+
+
+def _encode_runs(record: BatchRecord | BaselineRecord) -> list[bytes]:
+    return [canonical_json(_dump_run(run)) for run in record.runs]
+
+
+def _dump_run(run: RunRecord) -> dict[str, Any]:
+    """Defaults are left out, so that a field added later changes no older bundle's digests."""
+    dumped = run.model_dump(mode="json", exclude_defaults=True)
+    for entry, stored in zip(run.history, dumped.get("history", ()), strict=True):
+        stored["type"] = entry.type
+    return dumped
+
+
+def _digests(encoded: list[bytes]) -> list[str]:
+    return [hashlib.sha256(part).hexdigest() for part in encoded]
+
+
+def _evaluator(card: Scorecard) -> str:
+    return f"{card.rubric.name}@{card.rubric.version or card.rubric.sha256[:12]}"
+
+
+def _scores(card: Scorecard) -> Iterator[bytes]:
+    """The final answers of decided, valid runs. Each kind of answer is encoded once, and the run's id put in."""
+    hole = canonical_json("\0")
+    templates: dict[tuple[str, str], bytes] = {}
+    for run in card.runs:
+        run_id = canonical_json(run.id)
+        for result in run.results if run.is_valid else ():
+            if (key := (result.metric, kind_of(result))) not in templates:
+                templates[key] = canonical_json(_score(result, "\0", _evaluator(card)))
+            yield templates[key].replace(hole, run_id)
+
+
+def _score(result: Result, run_id: str, evaluator: str) -> dict[str, Any]:
+    counts = result.score is not None
+    cause = diagnose(kind_of(result), result.required)
+    return {
+        "metric": result.metric,
+        "value": result.score,
+        "status": "scored" if counts else "non_evaluable",
+        "validity": "valid" if counts else "not_applicable",
+        "evaluator_version": evaluator,
+        "example_id": run_id,
+        "unit_id": run_id,
+        "diagnostics": [cause.model_dump()] if cause else [],
+    }
