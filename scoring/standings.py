@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
 from scoring.answers import PASS_MARK
@@ -76,8 +77,14 @@ class Groups:
 
     def __init__(self, whole: BaselineRecord) -> None:
         self.whole = whole
-        self.graded: Graded = grade_runs(whole.rubric, whole.policy, whole.runs)
-        self.public = {run.id: run for run in public_runs(whole.policy, self.graded)}
+
+    @cached_property
+    def graded(self) -> Graded:
+        return grade_runs(self.whole.rubric, self.whole.policy, self.whole.runs)
+
+    @cached_property
+    def public(self) -> dict[str, RunRecord]:
+        return {run.id: run for run in public_runs(self.whole.policy, self.graded)}
 
     def names(self, by: Grouping) -> list[str]:
         return sorted({name for row in self.graded.rows if (name := group_of(self.public[row.id], by))})
@@ -104,16 +111,17 @@ class Groups:
 
 
 def rank_groups(attempts: Iterable[Attempt]) -> Board:
-    """The highest rate first. Attempts at one task are pooled, so that n stays the number of tasks."""
+    """By the lower bound, so that one lucky task does not lead. Attempts at a task are pooled: n counts tasks."""
     groups: defaultdict[str | None, list[Attempt]] = defaultdict(list)
     for attempt in attempts:
         groups[attempt.group].append(attempt)
     ungrouped = len(groups.pop(None, []))
-    standings, tasks = [], set()
+    standings = []
+    tasks: set[Hashable] = set()
     for name, own in groups.items():
         rated = [(attempt.task, attempt.passed) for attempt in own if attempt.passed is not None]
         tasks.update(task for task, _ in rated)
         decided = sum(attempt.decided for attempt in own)
         standings.append(Standing(str(name), rate_of(tally_by_task(rated)), len(own), decided, decided - len(rated)))
-    standings.sort(key=lambda s: (-s.rate.value, -s.rate.lower, s.name) if s.rate else (1, 0, s.name))
+    standings.sort(key=lambda s: (-s.rate.lower, -s.rate.value, s.name) if s.rate else (1, 0, s.name))
     return Board(standings, len(tasks), ungrouped)

@@ -23,7 +23,7 @@ from scoring.rows import Result, RunRow
 from scoring.scorecard import Scorecard
 from scoring.standings import worst_first
 
-HEAT_ROWS = 25
+HEAT_ROWS = 20
 ANSWERS_PER_PAGE = 50
 NAMED_RUNS = 4
 EXAMPLES = 3

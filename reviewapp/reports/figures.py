@@ -23,7 +23,7 @@ from scoring.scorecard import Rate
 
 register = template.Library()
 
-_TREND_NAMES = 5
+_TREND_NAMES = 8
 KIND_LABELS = {
     "0": "Scored 0",
     NOT_OBSERVED: "Not observed",
@@ -147,12 +147,9 @@ def trend_chart(newest_first: Sequence[tuple[Any, Any]]) -> dict[str, Any]:
     step = -(-count // _TREND_NAMES)
     marks: list[dict[str, Any]] = []
     for index, (batch, digest) in enumerate(reversed(newest_first)):
-        mark = {
-            "batch": batch,
-            "digest": digest,
-            "x": _at((index + 0.5) / count),
-            "named": (count - 1 - index) % step == 0,
-        }
+        names_after, between = divmod(count - 1 - index, step)
+        mark = {"batch": batch, "digest": digest, "x": _at((index + 0.5) / count), "named": not between}
+        mark["minor"] = count > _TREND_NAMES / 2 and names_after % 2  # A narrow screen drops every other name.
         if rate := digest.rate:
             mark |= {"y": _at(1 - rate.value), "top": _at(1 - rate.upper), "bottom": _at(1 - rate.lower)}
             mark["previous"] = marks[-1] if marks and "y" in marks[-1] else None

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import cast
 
 from django.db.models import QuerySet
 from django.http import Http404, QueryDict
@@ -82,7 +81,7 @@ def read_pairing(actor: Actor, batch: Batch, query: QueryDict) -> Pairing:
     by = by or next((grouping for grouping in GROUPINGS if len(groups.names(grouping)) > 1), None)
     if by not in GROUPINGS:
         return Pairing(groups, None, None)
-    return _within(candidate.batch, groups, cast(Grouping, by), query)
+    return _within(candidate.batch, groups, by, query)
 
 
 def _read(batch: Batch) -> Side:

@@ -39,6 +39,12 @@ def test_repeats_of_a_task_across_batches_do_not_raise_n(grader, get):
     assert board(get(by="model")) == [("test-model", (pytest.approx(2 / 3), 2), 6, 6)]
 
 
+def test_one_lucky_task_does_not_lead(grader, get):
+    graded_batch(grader, "monday", [{}] * 4 + [FAILS], fields={"agent": "proven"})
+    graded_batch(grader, "tuesday", [{}], fields={"agent": "lucky"})
+    assert [entry[:2] for entry in board(get())] == [("proven", (0.8, 5)), ("lucky", (1, 1))]
+
+
 def test_rubrics_are_never_mixed(grader, get):
     first = graded_batch(grader, "monday", [{}])
     graded_batch(grader, "tuesday", [{"default": 0}], version=find_version("agent-run-detailed"))
