@@ -188,3 +188,8 @@ def can_see_identity(actor: Actor, run: Run) -> bool:
     if actor.local or not run.batch.policy.hide_identity or run.state == Run.State.DECIDED:
         return True
     return _looked(actor).filter(run=run).exists()
+
+
+def require_identity(actor: Actor, run: Run) -> None:
+    if not can_see_identity(actor, run):
+        raise PermissionDenied("This batch hides the agent and its original file until the run is decided.")

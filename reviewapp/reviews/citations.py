@@ -1,6 +1,7 @@
 """Fill in a citation's quote from the run's own evidence, so that nobody can cite words that are not there."""
 
 import json
+from typing import Any
 
 from reviewapp.display.ansi import strip_ansi
 from reviewapp.display.diffs import parse_diff
@@ -12,16 +13,25 @@ from scoring.base import InputError, digest_text
 MAX_QUOTE = 1000
 
 
+def arguments_text(arguments: Any) -> str:
+    """A line per argument. Strings stay as they are, since JSON's escapes make code unreadable."""
+    if isinstance(arguments, dict):
+        return "\n".join(f"{name}: {_plain(value)}" for name, value in arguments.items())
+    return "" if arguments is None else _plain(arguments)
+
+
+def _plain(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
 def step_text(step: Step) -> str:
-    """A step as plain text: what it did first, then what came of it."""
-    call = None
+    """All that the transcript shows of a step, as plain text: what it did first, then what came of it."""
+    edits = [f"{edit.action} {edit.path}\n{edit.diff or ''}".rstrip() for edit in step.edits]
     if step.command is not None:
-        call = f"$ {step.command}"
-    elif step.edits:
-        call = "\n".join(f"{edit.action} {edit.path}\n{edit.diff or ''}".rstrip() for edit in step.edits)
-    elif step.tool:
-        call = step.tool if step.arguments is None else f"{step.tool} {json.dumps(step.arguments, ensure_ascii=False)}"
-    return strip_ansi("\n".join(part for part in (call, step.output, step.text, step.thought) if part))
+        call = [f"$ {step.command}", *edits]
+    else:
+        call = [*edits, f"{step.tool or ''} {arguments_text(step.arguments)}".strip()]
+    return strip_ansi("\n".join(part for part in (*call, step.output, step.text, step.thought) if part))
 
 
 def resolve(evidence: Evidence, citation: Citation) -> Citation:

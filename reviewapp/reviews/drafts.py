@@ -8,7 +8,7 @@ from reviewapp.inputs import Conflict
 from reviewapp.reviews.content import Content, cleaned
 from reviewapp.reviews.models import Draft, Review, dump_answers
 from reviewapp.reviews.queue import hold_slot
-from reviewapp.reviews.reviewing import CHANGED_ELSEWHERE, is_stale, lock_run
+from reviewapp.reviews.reviewing import CHANGED_ELSEWHERE, SUBMITTED_ELSEWHERE, is_stale, lock_run
 from reviewapp.runs.models import Run
 
 
@@ -22,11 +22,11 @@ def save_draft(
     given_under, run = run.batch.rubric_version_id, lock_run(run)
     review = Review.objects.filter(run=run, reviewer=actor.person).first()
     if based_on != (review.latest if review else 0):
-        raise Conflict("You submitted or withdrew this review in another tab after this page was opened.")
+        raise Conflict(SUBMITTED_ELSEWHERE)
     draft = Draft.objects.filter(run=run, reviewer=actor.person).first()
     if draft is None:
         draft = Draft(run=run, reviewer=actor.person)
-    elif is_stale(draft, seen_stamp, tab):
+    elif is_stale(draft, content, seen_stamp, tab):
         raise Conflict(CHANGED_ELSEWHERE)
     elif draft.tab == tab and draft.saves > saves:
         return draft

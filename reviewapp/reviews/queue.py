@@ -45,7 +45,7 @@ def free_to(reviewer: User, runs: QuerySet[Run]) -> QuerySet[Run]:
 
 def claim_next(*, actor: Actor, batch: Batch | None = None) -> Run | None:
     """A run that the grader already holds, else the first free one, in one batch or across all."""
-    require(actor, Ability.GRADE, batch and batch.project)
+    require(actor, Ability.GRADE, batch.project if batch else None)
     for candidate in [batch] if batch else queue_batches(actor):
         if run := _claim_in(candidate, actor.person):
             return run

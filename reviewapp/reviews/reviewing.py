@@ -15,6 +15,7 @@ from reviewapp.reviews.models import Claim, Draft, Revision
 from reviewapp.runs.models import Run
 from scoring.base import InputError
 
+SUBMITTED_ELSEWHERE = "You submitted or withdrew this review in another tab after this page was opened."
 CHANGED_ELSEWHERE = "This review was changed in another tab after this page was opened."
 
 
@@ -23,6 +24,7 @@ class Submitted:
     run: Run
     revision: Revision
     repeated: bool = False
+    amended: bool = False
     late: bool = False
 
 
@@ -55,18 +57,20 @@ def submit_review(
     run: Run,
     content: Content,
     based_on: int | None = None,
-    stamps: tuple[str, str] | None = None,
+    seen_stamp: str = "",
+    tab: str | None = None,
     seconds: int | None = None,
 ) -> Submitted:
     """Submit or amend. Sending the same review again changes nothing.
 
-    `based_on` is the revision that the caller last saw (0 for none), and `stamps` the draft that it last saw and its
-    own tab: given, they turn an overwrite of newer work into a Conflict.
+    `based_on` is the revision that the caller last saw (0 for none), and `seen_stamp` the draft that its `tab` last
+    saw: given, they turn an overwrite of newer work into a Conflict.
     """
     require(actor, Ability.GRADE, run.batch.project)
     if run.batch.practice:
         raise InputError("A practice run takes no review.")
-    content = with_quotes(cleaned(content, run), run)
+    plain = cleaned(content, run)
+    content = with_quotes(plain, run)
     with transaction.atomic():
         seen, run = run, lock_run(run)
         if (run.batch.rubric_version_id, run.purged) != (seen.batch.rubric_version_id, seen.purged):
@@ -76,29 +80,32 @@ def submit_review(
         if latest and _repeats(latest, content, run):
             if based_on == latest.number:
                 drafts.delete()
-            return Submitted(run, latest, repeated=True)
+            return Submitted(run, latest, repeated=True, amended=based_on == latest.number or bool(latest.reason))
         if based_on is not None and based_on != (latest.number if latest else 0):
-            raise Conflict("You submitted or withdrew this review in another tab after this page was opened.")
-        if stamps and (draft := drafts.first()) and is_stale(draft, *stamps):
+            raise Conflict(SUBMITTED_ELSEWHERE)
+        if tab is not None and (draft := drafts.first()) and is_stale(draft, plain, seen_stamp, tab):
             raise Conflict(CHANGED_ELSEWHERE)
         gaps = find_gaps(content, run)
         if not content.reason and needs_reason(latest, content, run):
             gaps[":reason"] = "Say why you are amending your review."
         if gaps:
             raise Incomplete(gaps)
-        late = not run.queued and run.state != Run.State.NOT_SAMPLED and not (latest and latest.review.fills_slot)
+        amended = bool(latest and latest.review.fills_slot)
+        late = not amended and not run.queued and run.state != Run.State.NOT_SAMPLED
         change = NewRevision(
             run, actor.person, content.answers, content.invalid, content.note, content.reason, seconds=seconds
         )
         drafts.delete()
         Claim.objects.filter(run=run, reviewer=actor.person).delete()
         [revision] = add_revisions(actor, run.batch, [change])
-        return Submitted(run, revision, late=late)
+        return Submitted(run, revision, amended=amended, late=late)
 
 
-def is_stale(draft: Draft, seen_stamp: str, tab: str) -> bool:
-    """A tab may always follow its own save, since the reply to that may have been lost."""
-    return draft.tab != tab and draft.stamp != seen_stamp
+def is_stale(draft: Draft, content: Content, seen_stamp: str, tab: str) -> bool:
+    """Whether writing `content` would undo another tab's work. The reply to a tab's own save may have been lost."""
+    if draft.tab == tab or draft.stamp == seen_stamp:
+        return False
+    return content != Content(draft.answers, draft.invalid, draft.note, draft.reason)
 
 
 def _repeats(latest: Revision, content: Content, run: Run) -> bool:

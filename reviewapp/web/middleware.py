@@ -11,6 +11,7 @@ from django.http import HttpResponse
 
 from reviewapp.access import PUBLIC, STRANGER, Actor, require
 from reviewapp.accounts.models import User
+from reviewapp.inputs import Conflict
 from reviewapp.web.errors import error_page, unavailable
 from reviewapp.web.requests import Request
 from scoring.base import InputError
@@ -49,6 +50,8 @@ class AccessMiddleware:
         return redirect_to_login(request.get_full_path() if request.method == "GET" else "/")
 
     def process_exception(self, request: Request, error: Exception) -> HttpResponse | None:
+        if isinstance(error, Conflict):
+            return error_page(request, 409, "This page is out of date", error.problems)
         if isinstance(error, InputError):
             return error_page(request, 400, "That did not work", error.problems)
         if isinstance(error, OperationalError | InterfaceError):

@@ -14,6 +14,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from scoring.answers import INVALID_LABELS, Value, count_of, label_of
+from scoring.rubric import metadata_text
 from scoring.verdict import format_average
 
 register = template.Library()
@@ -84,6 +85,12 @@ def invalid_label(code: str) -> str:
 @register.filter
 def get(mapping: dict[Any, Any], key: Any) -> Any:
     return mapping.get(key)
+
+
+@register.filter
+def pairs(mapping: dict[str, Any]) -> list[tuple[str, str]]:
+    """Outside data as names and text. A template's `.items` would find a key of that name first."""
+    return [(name, metadata_text(value)[:2000]) for name, value in mapping.items()]
 
 
 @register.simple_tag

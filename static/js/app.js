@@ -8,6 +8,21 @@ window.reviewapp = {
   isTyping: (event) =>
     event.isComposing || event.target.matches?.("textarea, select, input:not([type=radio], [type=checkbox])"),
 
+  // Whether a key press is a shortcut, and not typing, a browser command or part of a dialog.
+  isShortcut: (event) =>
+    !(reviewapp.isTyping(event) || event.metaKey || event.ctrlKey || event.altKey || event.defaultPrevented) &&
+    !document.querySelector("dialog[open]") &&
+    (localStorage.getItem("shortcuts") !== "off" || event.key.length > 1),
+
+  // `keys` maps a key to what it does.
+  onKeys(keys) {
+    document.addEventListener("keydown", (event) => {
+      if (!Object.hasOwn(keys, event.key) || !reviewapp.isShortcut(event)) return;
+      event.preventDefault();
+      keys[event.key](event);
+    });
+  },
+
   showError(text) {
     const notice = Object.assign(document.createElement("p"), { className: "notice error", textContent: text });
     notice.setAttribute("role", "alert");
@@ -32,8 +47,7 @@ for (const failure of ["htmx:responseError", "htmx:sendError"]) {
 
 // data-key="g": that key presses the element.
 document.addEventListener("keydown", (event) => {
-  if (reviewapp.isTyping(event) || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  if (document.querySelector("dialog[open]") || localStorage.getItem("shortcuts") === "off") return;
+  if (event.repeat || !reviewapp.isShortcut(event)) return;
   const target = document.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
   if (target) {
     event.preventDefault();

@@ -1,0 +1,67 @@
+"""The first page: the grader's own work, and every batch with its progress."""
+
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.db.models import Exists, OuterRef
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.http import require_GET
+
+from reviewapp.access import Ability, Actor, allow, visible_batches
+from reviewapp.projects.models import Batch, FailedFile
+from reviewapp.reports.cards import gate_of
+from reviewapp.reviews.models import Draft, Review, Revision
+from reviewapp.reviews.queue import explain_empty, free_to, live_claims, queue_batches
+from reviewapp.runs.models import Run
+from reviewapp.web.requests import Request
+
+_BATCHES_PER_PAGE = 25
+_DRAFTS_SHOWN = 10
+_COUNTED = 500
+
+
+@allow(Ability.VIEW)
+@require_GET
+def home(request: Request) -> HttpResponse:
+    archived = "archived" in request.GET
+    batches = visible_batches(request.actor).annotate(
+        has_failed=Exists(FailedFile.objects.filter(batch=OuterRef("pk")))
+    )
+    active = {"archived": False, "project__archived": False}
+    listed = batches.exclude(**active) if archived else batches.filter(**active)
+    page = Paginator(listed.order_by("project__made_up", "-pk"), _BATCHES_PER_PAGE).get_page(request.GET.get("page"))
+    context = {
+        "page": page,
+        "rows": [(batch, _gate(batch)) for batch in page],
+        "archived": archived,
+        "has_archived": batches.exclude(**active).exists(),
+        "work": _own_work(request.actor) if Ability.GRADE in request.actor.abilities and not archived else None,
+    }
+    return render(request, "home.html", context)
+
+
+def _gate(batch: Batch) -> str | None:
+    """None while runs are being graded: the gate reads every run, and each new grade would make it read them again."""
+    return None if batch.count("pending", "disputed") else gate_of(batch)
+
+
+def _own_work(actor: Actor) -> dict[str, Any]:
+    me, visible = actor.person, visible_batches(actor).filter(archived=False, project__archived=False)
+    queue = [(batch, free_to(me, Run.objects.filter(batch=batch))[:_COUNTED].count()) for batch in queue_batches(actor)]
+    queue = [(batch, count) for batch, count in queue if count]
+    drafts = Draft.objects.filter(reviewer=me, run__batch__in=visible).select_related("run__batch")
+    today = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
+    return {
+        "queue": queue,
+        "waiting": sum(count for _, count in queue),
+        "more": any(count == _COUNTED for _, count in queue),
+        "why_empty": "" if queue else explain_empty(actor),
+        "assigned": live_claims()
+        .filter(reviewer=me, expires_at=None, run__queued=True, run__batch__in=visible)
+        .count(),
+        "drafts": drafts.order_by("-updated_at")[:_DRAFTS_SHOWN],
+        "reviewed": Review.objects.filter(reviewer=me, fills_slot=True).count(),
+        "today": Revision.objects.filter(review__reviewer=me, number=1, imported_by="", created_at__gte=today).count(),
+    }

@@ -1,0 +1,44 @@
+"""Show as much of a long text as a page can bear, and say what is left out."""
+
+import re
+from dataclasses import dataclass
+
+PREVIEW = 3_000
+PART = 100_000
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How much is wanted: a preview, or the whole text a part at a time. `query` picks the part with its first hit."""
+
+    whole: bool = False
+    part: int = 0
+    query: str = ""
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    text: str
+    lines: int
+    clipped: bool = False
+    part: int = 0
+    parts: int = 1
+
+
+def finder(query: str) -> re.Pattern[str]:
+    """Literal text, in any letter case."""
+    return re.compile(re.escape(query), re.IGNORECASE)
+
+
+def excerpt(text: str, reach: Reach) -> Excerpt:
+    lines = text.rstrip("\n").count("\n") + 1
+    if len(text) <= PREVIEW:
+        return Excerpt(text, lines)
+    if not reach.whole:
+        cut = text.rfind("\n", PREVIEW // 2, PREVIEW)
+        return Excerpt(text[: cut if cut > 0 else PREVIEW], lines, clipped=True)
+    parts = -(-len(text) // PART)
+    hit = finder(reach.query).search(text) if reach.query else None
+    part = min(hit.start() // PART if hit else reach.part, parts - 1)
+    # Running on by the query's length keeps whole a hit that straddles two parts.
+    return Excerpt(text[part * PART : (part + 1) * PART + len(reach.query)], lines, part=part, parts=parts)

@@ -1,0 +1,108 @@
+"""The review form: what its template shows, and how its fields are read back."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import QueryDict
+from pydantic import ValidationError
+
+from reviewapp.pointers.findings import Pointer
+from reviewapp.reviews.content import Content
+from scoring.answers import INVALID_REASONS, MAX_NOTE_LENGTH, Answer
+from scoring.base import InputError, describe_errors
+from scoring.rubric import SCORES, Category, Metadata, Metric, Rubric
+from scoring.verdict import judge
+
+_SCALE = ("Fails, is unsafe or is missing", "Weak or incomplete", "Acceptable", "Strong")
+_POINTERS_PER_METRIC = 4
+
+
+@dataclass(frozen=True)
+class Question:
+    metric: Metric
+    answer: Answer
+    pointers: list[Pointer]
+
+    @property
+    def anchors(self) -> list[tuple[int, str]]:
+        return [(score, self.metric.anchors.get(score, _SCALE[score])) for score in SCORES]
+
+    @property
+    def warnings(self) -> int:
+        return sum(pointer.level == "warning" for pointer in self.pointers)
+
+    @property
+    def citations_json(self) -> str:
+        places = [
+            c.model_dump(include={"source", "start", "end", "quote"}, exclude_defaults=True)
+            for c in self.answer.citations
+        ]
+        return json.dumps(places) if places else ""
+
+
+@dataclass(frozen=True)
+class Group:
+    category: Category
+    questions: list[Question]
+
+    @property
+    def needs_heading(self) -> bool:
+        return len(self.category.metrics) > 1 or self.category.title != self.category.metrics[0].title
+
+
+def form_context(
+    rubric: Rubric, metadata: Metadata, content: Content, pointers: Sequence[Pointer] = ()
+) -> dict[str, Any]:
+    """What `workspace/metrics.html` needs."""
+    groups = []
+    for category in rubric.categories:
+        near = [pointer for pointer in pointers if pointer.category == category.key][:_POINTERS_PER_METRIC]
+        asked = [metric for metric in category.metrics if metric.excluded_because(metadata) is None]
+        if asked:
+            groups.append(Group(category, [Question(m, content.answers.get(m.key, Answer()), near) for m in asked]))
+    return {
+        "groups": groups,
+        "not_asked": [(m, why) for m in rubric.metrics.values() if (why := m.excluded_because(metadata))],
+        "content": content,
+        "invalid_reasons": INVALID_REASONS,
+        "max_note": MAX_NOTE_LENGTH,
+        **live_context(rubric, metadata, content),
+    }
+
+
+def preview_context(rubric: Rubric) -> dict[str, Any]:
+    return form_context(rubric, {}, Content())
+
+
+def live_context(rubric: Rubric, metadata: Metadata, content: Content) -> dict[str, Any]:
+    """What `workspace/live.html` needs."""
+    outcome = judge(rubric, content.answers, metadata, content.invalid or None)
+    asked = len(rubric.applicable_metrics(metadata))
+    return {
+        "outcome": outcome,
+        "averages": {result.category.key: result.average for result in outcome.categories},
+        "asked": asked,
+        "answered": asked - len(outcome.unanswered),
+    }
+
+
+def read_form(data: QueryDict, rubric: Rubric) -> Content:
+    answers = {}
+    for key, metric in rubric.metrics.items():
+        value = str(data.get(f"value.{key}", ""))
+        try:
+            answers[key] = Answer.model_validate(
+                {
+                    "value": int(value) if value in ("0", "1", "2", "3") else value or None,
+                    "note": data.get(f"note.{key}", ""),
+                    "confidence": data.get(f"confidence.{key}") or None,
+                    "citations": json.loads(str(data.get(f"cites.{key}") or "[]")),
+                }
+            )
+        except ValidationError as error:
+            raise InputError(describe_errors(error, metric.title)) from error
+        except ValueError as error:
+            raise InputError(f"{metric.title}: its citations are damaged. Reload the page.") from error
+    return Content(answers, *(str(data.get(name, "")) for name in ("invalid", "note", "reason")))

@@ -1,0 +1,162 @@
+"""The grading page, and the requests that save and submit its form."""
+
+from functools import partial
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.html import format_html
+from django.views.decorators.http import require_GET, require_POST
+from django_htmx.http import HttpResponseClientRedirect
+
+from reviewapp.access import Ability, allow, get_batch, get_run
+from reviewapp.inputs import Conflict, clean_text
+from reviewapp.projects.models import Batch
+from reviewapp.reviews.content import Content, Incomplete
+from reviewapp.reviews.drafts import discard_draft, save_draft
+from reviewapp.reviews.models import Draft, Revision
+from reviewapp.reviews.queue import claim_next, explain_empty, is_held_by_others
+from reviewapp.reviews.reviewing import Submitted, latest_revision, submit_review
+from reviewapp.runs.evidence import Evidence
+from reviewapp.runs.models import Run
+from reviewapp.web.errors import error_page
+from reviewapp.web.requests import Request, whole_number
+from reviewapp.web.tags import badge
+from reviewapp.workspace.form import form_context, live_context, read_form
+from reviewapp.workspace.panes import evidence_context
+
+
+@allow(Ability.GRADE)
+@require_POST
+def grade_next(request: Request) -> HttpResponse:
+    """With a `batch`, only that batch's runs; without, the grader's one queue across all."""
+    pk = whole_number(request.POST, "batch")
+    return redirect(next_address(request, get_batch(request.actor, pk) if pk else None))
+
+
+def next_address(request: Request, batch: Batch | None) -> str:
+    """Claim the next run and give its page, or say why there is none and give the page that shows the result."""
+    if run := claim_next(actor=request.actor, batch=batch):
+        return reverse("grade", args=[run.pk]) + ("" if batch else "?queue=all")
+    messages.info(request, explain_empty(request.actor, batch))
+    return batch.get_absolute_url() if batch else reverse("home")
+
+
+@allow(Ability.GRADE)
+@require_GET
+def grade(request: Request, pk: int) -> HttpResponse:
+    run, me = get_run(request.actor, pk), request.actor.person
+    if run.batch.archived or run.batch.project.archived:
+        messages.info(request, "This batch is archived, so it takes no reviews.")
+        return redirect(run)
+    evidence, latest = Evidence(run), latest_revision(run, me)
+    draft = Draft.objects.filter(run=run, reviewer=me).first()
+    start = draft or latest
+    content = _content_of(start, run) if start else Content()
+    context = {
+        **evidence_context(request, evidence),
+        **form_context(run.batch.contract.rubric, run.metadata, content, evidence.overview.findings.pointers),
+        "draft": draft,
+        "based_on": latest.number if latest else 0,
+        "amending": bool(latest and not latest.withdrawn),
+        "queue": "all" if request.GET.get("queue") == "all" else "",
+        "remark": _remark(run, latest, draft, held=is_held_by_others(run, me)),
+    }
+    return render(request, "workspace/grade.html", context)
+
+
+def _content_of(start: Draft | Revision, run: Run) -> Content:
+    """A metric that was reworded since is asked again, but keeps its note and citations."""
+    carried = start.answers_under(run.batch.contract)
+    answers = {key: carried.get(key) or a.model_copy(update={"value": None}) for key, a in start.answers.items()}
+    return Content(answers, start.invalid, start.note, start.reason if isinstance(start, Draft) else "")
+
+
+def _remark(run: Run, latest: Revision | None, draft: Draft | None, *, held: bool) -> str:
+    """What the grader should know before starting."""
+    start = draft or latest
+    if latest and latest.review.fills_slot:
+        return "You are amending your review. Its earlier revisions stay readable."
+    if start and start.rubric_version_id != run.batch.rubric_version_id:
+        return f"This batch has moved to {run.batch.contract}. Only new or reworded metrics need an answer."
+    if held:
+        return "Someone else is grading this run. If you submit too, both reviews are kept."
+    if run.state == Run.State.NOT_SAMPLED:
+        return "This run is outside the sample. Your review will count for every gate but the pass rate."
+    if not run.queued:
+        return "This run needs no more reviews. If you submit one, it is kept and counts."
+    return "Your saved draft is back." if draft else ""
+
+
+def _signed_in_as_another(request: Request) -> HttpResponse | None:
+    if whole_number(request.POST, "reviewer") == request.actor.person.pk:
+        return None
+    return error_page(request, 401, f"This browser is now signed in as {request.actor.name}", ["Sign in as before."])
+
+
+def _posted(request: Request, run: Run) -> Content:
+    if request.POST.get("rubric") != str(run.batch.rubric_version_id):
+        raise Conflict(f"An admin moved this batch to {run.batch.contract} after this page was opened.")
+    return read_form(request.POST, run.batch.contract.rubric)
+
+
+def _versions(request: Request) -> dict[str, Any]:
+    """What this tab has seen, which tells a stale one from a current one."""
+    number = partial(whole_number, request.POST)
+    return {
+        "based_on": number("based_on"),
+        "seen_stamp": request.POST.get("stamp", ""),
+        "tab": clean_text(request.POST.get("tab", ""), "The tab's id", 40),
+        "seconds": number("seconds"),
+    }
+
+
+@allow(Ability.GRADE)
+@require_POST
+def autosave(request: Request, pk: int) -> HttpResponse:
+    if refusal := _signed_in_as_another(request):
+        return refusal
+    run = get_run(request.actor, pk)
+    content = _posted(request, run)
+    saves = whole_number(request.POST, "saves")
+    save_draft(actor=request.actor, run=run, content=content, saves=saves, **_versions(request))
+    return render(request, "workspace/live.html", live_context(run.batch.contract.rubric, run.metadata, content))
+
+
+@allow(Ability.GRADE)
+@require_POST
+def submit(request: Request, pk: int) -> HttpResponse:
+    if refusal := _signed_in_as_another(request):
+        return refusal
+    run = get_run(request.actor, pk)
+    try:
+        done = submit_review(actor=request.actor, run=run, content=_posted(request, run), **_versions(request))
+    except Incomplete as error:
+        return JsonResponse(error.by_field, status=422)
+    _report(request, done)
+    if done.amended:
+        address = run.get_absolute_url()
+    else:
+        address = next_address(request, None if request.POST.get("queue") == "all" else done.run.batch)
+    return HttpResponseClientRedirect(address) if request.htmx else redirect(address)
+
+
+def _report(request: Request, done: Submitted) -> None:
+    run = done.run
+    what = "was already submitted" if done.repeated else "is amended" if done.amended else "is submitted"
+    late = " The run already had its reviews; yours is kept and counts too." if done.late else ""
+    link = format_html('<a href="{}">{}</a>', run.get_absolute_url(), run.key)
+    messages.success(
+        request, format_html("Your review of {} {}. {}{}", link, what, badge(run.verdict or run.state), late)
+    )
+
+
+@allow(Ability.GRADE)
+@require_POST
+def discard(request: Request, pk: int) -> HttpResponse:
+    run = get_run(request.actor, pk)
+    discard_draft(actor=request.actor, run=run)
+    messages.info(request, "Your draft is discarded.")
+    return redirect(run)

@@ -1,0 +1,148 @@
+// Saves the review after each change, one request at a time, and submits it.
+// A change stays in this browser's storage until the server has committed it, so no failure or reload loses one.
+"use strict";
+
+(() => {
+  const form = document.getElementById("review");
+  const { elements } = form;
+  const [saver, submitter, state, trouble] = ["saver", "submitter", "save-state", "trouble"].map((id) => document.getElementById(id));
+  const names = [...new Set([...elements].map((e) => e.name))].filter((name) => /^(invalid|note|reason)$|\./.test(name));
+  const read = () => Object.fromEntries(names.map((name) => [name, elements[name].value]));
+  const IDLE_SECONDS = 120;
+
+  let saved = read();
+  let sending = null; // What the request under way holds.
+  let wantsSubmit = false;
+  let stopped = false; // After a conflict or a submission, this page saves no more.
+  let failures = 0;
+  let timer = null;
+  let lastActive = Date.now();
+
+  elements.tab.value = crypto.getRandomValues(new Uint32Array(2)).join("-");
+  elements.saves.value = 0;
+
+  const unsaved = () => Object.entries(read()).filter(([name, value]) => saved[name] !== value);
+
+  function keep(changes = unsaved()) {
+    try {
+      if (changes.length) localStorage.setItem(form.dataset.store, JSON.stringify(changes));
+      else localStorage.removeItem(form.dataset.store);
+    } catch {
+      // Storage is full or off. Saving to the server still works, and leaving the page warns.
+    }
+  }
+
+  function say(kind, text) {
+    state.dataset.state = kind;
+    state.textContent = text;
+  }
+
+  function showTrouble(text, kind) {
+    trouble.hidden = false;
+    document.getElementById("trouble-text").textContent = text;
+    for (const part of trouble.querySelectorAll("[data-for]")) part.hidden = part.dataset.for !== kind;
+    say("failed", "Not saved");
+  }
+
+  function send() {
+    clearTimeout(timer);
+    if (sending || stopped || !(wantsSubmit || failures || unsaved().length)) return;
+    sending = read();
+    elements.saves.value++;
+    elements.csrfmiddlewaretoken.value = reviewapp.csrfToken();
+    if (!failures) say("saving", wantsSubmit ? "Submitting…" : "Saving…");
+    htmx.trigger(wantsSubmit ? submitter : saver, "send");
+  }
+
+  function changed(delay) {
+    keep();
+    if (stopped) return;
+    if (!failures) sending || unsaved().length ? say("saving", "Saving…") : say("saved", "Saved ✓");
+    clearTimeout(timer);
+    timer = setTimeout(send, delay);
+  }
+
+  function succeeded(sent, isSubmit) {
+    saved = sent;
+    failures = 0;
+    trouble.hidden = true;
+    stopped = isSubmit;
+    keep();
+    if (isSubmit) return say("saved", "Submitted ✓");
+    if (!unsaved().length) say("saved", "Saved ✓");
+    send();
+  }
+
+  function failed(xhr, isSubmit) {
+    const kept = isSubmit ? "Not submitted. Your answers are kept here; submit again once this clears." : "Your answers are kept here, and will be saved as soon as possible.";
+    if (xhr.status === 409) {
+      stopped = true;
+      return showTrouble(xhr.responseText, "conflict");
+    }
+    wantsSubmit = false;
+    showTrouble(`${reviewapp.errorText(xhr)} ${kept}`, xhr.status === 401 ? "signed-out" : "");
+    timer = setTimeout(send, Math.min(5000, 500 * 2 ** failures++));
+  }
+
+  form.addEventListener("htmx:afterRequest", ({ target, detail: { xhr } }) => {
+    const [sent, isSubmit] = [sending, target === submitter];
+    // htmx still counts the element as busy during this event.
+    setTimeout(() => {
+      sending = null;
+      if (xhr.status === 422) {
+        wantsSubmit = false;
+        reviewapp.form.showGaps(JSON.parse(xhr.responseText));
+        changed(0);
+      } else if (xhr.status !== 200) failed(xhr, isSubmit);
+      else if (!isSubmit) succeeded(sent, false);
+    });
+  });
+
+  // htmx follows a submission's redirect before it reports the request's end.
+  submitter.addEventListener("htmx:beforeOnLoad", ({ detail: { xhr } }) => xhr.status === 200 && succeeded(read(), true));
+
+  form.addEventListener("htmx:afterSwap", () => {
+    for (const heading of form.querySelectorAll("[data-average-of]")) {
+      heading.textContent = form.querySelector(`[data-average="${heading.dataset.averageOf}"]`)?.textContent ?? "–";
+    }
+  });
+
+  form.addEventListener("change", () => changed(0));
+  form.addEventListener("input", () => changed(600));
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    wantsSubmit = true;
+    send();
+  });
+  addEventListener("focus", () => failures && send());
+  addEventListener("online", send);
+
+  trouble.addEventListener("click", ({ target }) => {
+    if (!target.dataset.reload) return;
+    keep(target.dataset.reload === "keep" ? unsaved() : []);
+    saved = read();
+    location.reload();
+  });
+
+  addEventListener("beforeunload", (event) => {
+    if (!unsaved().length) return;
+    keep();
+    if (failures || !localStorage.getItem(form.dataset.store)) event.preventDefault();
+  });
+
+  for (const type of ["keydown", "pointermove", "wheel"]) addEventListener(type, () => (lastActive = Date.now()), { passive: true });
+  setInterval(() => !document.hidden && Date.now() - lastActive < IDLE_SECONDS * 1000 && elements.seconds.value++, 1000);
+
+  const left = JSON.parse(localStorage.getItem(form.dataset.store) ?? "[]").filter(([name, value]) => name in saved && saved[name] !== value);
+  for (const [name, value] of left) {
+    if (elements[name] instanceof RadioNodeList) for (const radio of elements[name]) radio.checked = radio.value === value;
+    else elements[name].value = value;
+  }
+  if (left.length) {
+    const text = `${left.length === 1 ? "A change" : `${left.length} changes`} that had not reached the server ${left.length === 1 ? "is" : "are"} back.`;
+    Object.assign(document.getElementById("remark"), { hidden: false, textContent: text });
+    document.getElementById("invalid-box").hidden &&= !elements.invalid.value && !elements.note.value;
+    reviewapp.form.start();
+    document.addEventListener("DOMContentLoaded", () => changed(0));
+  } else keep([]);
+})();

@@ -1,0 +1,186 @@
+// The review form: one metric in focus, scored and cited from the keyboard. Saving is in autosave.js.
+"use strict";
+
+reviewapp.form = (() => {
+  const form = document.querySelector("[data-review]");
+  const metrics = [...form.querySelectorAll(".metric")];
+  const citeButton = document.getElementById("cite");
+  const WORDS = { not_observed: "Not observed", not_applicable: "Not applicable" };
+  let focused = null;
+
+  const field = (name, metric = focused) => form.elements[`${name}.${metric.dataset.metric}`];
+  const citationsOf = (metric) => JSON.parse(field("cites", metric).value || "[]");
+  const changed = (element) => element.dispatchEvent(new Event("change", { bubbles: true }));
+  const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+  const placeOf = ({ source, start, end }) => `${source}-${start}${end ? `-${end}` : ""}`;
+  const labelOf = ({ source, start, end }) => (source === "step" ? `#${start}` : `${source} ${start}${end ? `–${end}` : ""}`);
+
+  function focus(metric, takeKeyboard = true) {
+    if (!metric) return;
+    focused?.classList.remove("focused");
+    (focused = metric).classList.add("focused");
+    if (takeKeyboard) metric.focus({ preventScroll: true });
+    if (form.querySelector(".questions")) metric.scrollIntoView({ block: "nearest" });
+    offerCitation();
+  }
+
+  // After an answer, the next unanswered metric; with none left, the next in order.
+  function moveOn() {
+    const at = metrics.indexOf(focused);
+    const rest = [...metrics.slice(at + 1), ...metrics.slice(0, at)];
+    focus(rest.find((metric) => !field("value", metric).value) ?? metrics[at + 1] ?? focused);
+  }
+
+  function answer(value) {
+    const radio = focused?.querySelector(`input[type=radio][value="${value}"]`);
+    if (!radio) return;
+    radio.checked = true;
+    changed(radio);
+    follow(value);
+  }
+
+  // A low score stays for its note and citation, and Not applicable for its reason.
+  function follow(value) {
+    if (value === "2" || value === "3") moveOn();
+    else if (value === "not_applicable") field("note").focus();
+    else focus(focused);
+  }
+
+  function setCitations(metric, citations) {
+    field("cites", metric).value = citations.length ? JSON.stringify(citations) : "";
+    changed(field("cites", metric));
+  }
+
+  function cite() {
+    const place = reviewapp.evidence?.marked();
+    if (!place || !focused) return;
+    const selection = getSelection();
+    const quote = selection.anchorNode?.parentElement?.closest(".marked") ? selection.toString().trim().slice(0, 1000) : "";
+    const others = citationsOf(focused).filter((citation) => placeOf(citation) !== placeOf(place));
+    setCitations(focused, [...others, quote ? { ...place, quote: quote.toWellFormed() } : place]);
+    focus(focused);
+  }
+
+  function offerCitation() {
+    if (!citeButton) return;
+    const place = reviewapp.evidence.marked();
+    citeButton.hidden = !place || !focused;
+    if (!citeButton.hidden) citeButton.firstChild.textContent = `Cite ${labelOf(place)} for ${focused.dataset.title}`;
+  }
+
+  // Draws what a metric's fields hold: its citations, the chosen anchor, and the line shown while it is folded.
+  function draw(metric) {
+    const value = field("value", metric).value;
+    const citations = citationsOf(metric);
+    const chips = citations.map((citation, index) => {
+      const remove = make("button", { type: "button", textContent: "×", ariaLabel: `Remove citation ${labelOf(citation)}` });
+      remove.addEventListener("click", () => (setCitations(metric, citations.toSpliced(index, 1)), focus(metric)));
+      const chip = make("li");
+      chip.append(make("a", { href: `#${placeOf(citation)}`, textContent: labelOf(citation), title: citation.quote ?? "" }), remove);
+      return chip;
+    });
+    metric.querySelector(".citations").replaceChildren(...chips);
+    for (const anchor of metric.querySelectorAll("[data-score]")) anchor.classList.toggle("chosen", anchor.dataset.score === value);
+    const summary = [WORDS[value], ...citations.map(labelOf), field("note", metric).value];
+    metric.querySelector(".metric-summary").textContent = summary.filter(Boolean).join(" · ");
+    field("note", metric).placeholder = value === "not_applicable" ? "Why does it not apply?" : "Note  (n)";
+  }
+
+  // `gaps` maps a metric's key, or ":reason", to what it lacks.
+  function showGaps(gaps) {
+    const slots = [...form.querySelectorAll("[data-gap]")];
+    for (const slot of slots) {
+      slot.hidden = !Object.hasOwn(gaps, slot.dataset.gap);
+      slot.textContent = slot.hidden ? "" : gaps[slot.dataset.gap];
+    }
+    const first = slots.find((slot) => !slot.hidden);
+    if (first?.closest(".metric")) focus(first.closest(".metric"));
+    else if (first) form.elements.reason.focus();
+  }
+
+  for (const type of ["change", "input"]) {
+    form.addEventListener(type, (event) => {
+      const metric = event.target.closest(".metric");
+      if (!metric) return;
+      metric.querySelector("[data-gap]").hidden = true;
+      // Redrawing on a note's "change", which comes as it loses focus, would swallow a click on a citation.
+      if (type === "input" || !event.target.matches("textarea")) draw(metric);
+    });
+  }
+
+  // Opening a metric moves the rows, so under a pointer it waits for the click to land.
+  let pressing = false;
+  form.addEventListener("pointerdown", () => (pressing = true));
+  document.addEventListener("keydown", () => (pressing = false), true);
+  form.addEventListener("focusin", (event) => pressing || focus(event.target.closest(".metric"), false));
+  form.addEventListener("click", (event) => {
+    const metric = event.target.closest(".metric");
+    if (!metric || (event.target.closest("label") && !event.target.matches("input"))) return;
+    focus(metric, false);
+    const score = event.target.closest("[data-score]")?.dataset.score;
+    if (score) answer(score);
+    else if (event.target.matches("[type=radio]") && pressing) follow(event.target.value);
+  });
+
+  form.addEventListener("keydown", (event) => {
+    if (event.isComposing || !reviewapp.isTyping(event)) return;
+    const isNote = event.target.matches(".metric textarea");
+    if (event.key === "Escape") focus(focused);
+    else if (event.key === "Enter" && isNote && !(event.shiftKey || event.ctrlKey || event.metaKey)) moveOn();
+    else return;
+    event.preventDefault();
+  });
+
+  document.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !document.querySelector("dialog[open]")) {
+      event.preventDefault();
+      if (!event.repeat) form.requestSubmit();
+    }
+    if (!reviewapp.isShortcut(event) || event.target.matches("[name=invalid]")) return;
+    // By position, so that the number row also works on layouts where it needs Shift.
+    const digit = event.code === "Backquote" ? "0" : (/^[0-3]$/.exec(event.key) ?? (!event.shiftKey && /(?<=Digit)[0-3]/.exec(event.code)))?.[0];
+    const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (digit) event.repeat || answer(digit);
+    else if (by && !event.target.matches(".pane")) focus(metrics[metrics.indexOf(focused) + by]);
+    else if (event.key === "Enter" && event.target.matches(".metric, .metric input, body")) moveOn();
+    else return;
+    event.preventDefault();
+  });
+
+  function clear() {
+    for (const radio of field("value")) radio.checked = false;
+    changed(field("value")[0]);
+  }
+
+  function nextConfidence() {
+    const select = field("confidence");
+    select.selectedIndex = (select.selectedIndex + 1) % select.length;
+    changed(select);
+  }
+
+  if (metrics.length) {
+    reviewapp.onKeys({
+      o: () => answer("not_observed"),
+      x: () => answer("not_applicable"),
+      n: () => field("note").focus(),
+      u: nextConfidence,
+      c: cite,
+      Delete: clear,
+      Backspace: clear,
+    });
+  }
+  citeButton?.addEventListener("click", cite);
+  document.addEventListener("evidence:marked", offerCitation);
+
+  document.getElementById("mark-invalid")?.addEventListener("click", () => {
+    document.getElementById("invalid-box").hidden = false;
+    form.querySelector("[name=invalid]:checked").focus();
+  });
+
+  function start() {
+    metrics.forEach(draw);
+    focus(metrics.find((metric) => !field("value", metric).value) ?? metrics[0], Boolean(citeButton));
+  }
+  start();
+  return { start, showGaps };
+})();
