@@ -9,12 +9,12 @@ from typing import Literal, NamedTuple, get_args
 from scoring.answers import PASS_MARK
 from scoring.metrics import rate_of
 from scoring.policy import Policy
-from scoring.record import BaselineRecord, RunRecord
+from scoring.record import BaselineRecord, BatchRecord, RunRecord
 from scoring.rows import Graded, RunRow, grade_runs
 from scoring.rubric import metadata_text
 from scoring.scorecard import Rate
 from scoring.statistics import tally_by_task
-from scoring.withholding import public_runs
+from scoring.withholding import public_record
 
 Grouping = Literal["agent", "model", "mode"]
 GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)
@@ -84,7 +84,8 @@ class Groups:
 
     @cached_property
     def public(self) -> dict[str, RunRecord]:
-        return {run.id: run for run in public_runs(self.whole.policy, self.graded)}
+        rules = BatchRecord(name=self.whole.name, rubric=self.whole.rubric, policy=self.whole.policy)
+        return {run.id: run for run in public_record(rules, self.graded).runs}
 
     def names(self, by: Grouping) -> list[str]:
         return sorted({name for row in self.graded.rows if (name := group_of(self.public[row.id], by))})

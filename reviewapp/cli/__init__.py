@@ -11,8 +11,12 @@ from scoring.base import InputError
 EXIT_BAD_INPUT = 2
 COMMANDS = {
     "compare": "compare",
+    "export": "export",
+    "gate": "gate",
     "import": "import_runs",
     "preview": "preview",
+    "rubric": "rubric",
+    "schema": "schema",
     "score": "score",
     "scores": "scores",
     "serve": "serve",

@@ -15,6 +15,7 @@ from reviewapp.reports.cards import find_baseline
 from reviewapp.reports.pairing import Side, other_batches, read_pairing
 from reviewapp.web.requests import Request
 from scoring.comparison import Comparison, Difference
+from scoring.render.phrases import difference_rows
 from scoring.standings import GROUPINGS, rank_groups
 
 TASKS_PER_PAGE = 50
@@ -67,9 +68,8 @@ def _families(comparison: Comparison) -> list[Family]:
     widest = max((max(-difference.lower, difference.upper) for difference in scores), default=0)
     reach = next(step for step in (0.5, 1, 2, 3) if widest <= step)
     families = [Family("", comparison.differences[:1], 1, is_rate=True), Family("Metrics", comparison.metrics, reach)]
-    # A category of one metric would only repeat it.
-    if len(comparison.categories) < len(comparison.metrics):
-        families.append(Family("Categories", comparison.categories, reach))
+    if categories := tuple(difference_rows(comparison)[1 + len(comparison.metrics) :]):
+        families.append(Family("Categories", categories, reach))
     return families
 
 

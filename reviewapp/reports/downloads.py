@@ -4,15 +4,37 @@ from django.http import Http404, HttpResponse
 from django.views.decorators.http import require_safe
 
 from reviewapp.access import Ability, allow, get_batch
+from reviewapp.reports.cards import batch_record, scorecard_of
 from reviewapp.reports.pairing import read_pairing
 from reviewapp.web.requests import Request, download
-from scoring.base import canonical_json
+from scoring.bundle import DRIFT, HTML, SCORECARD, bundle_files, zip_bundle
+from scoring.jsonfile import json_file, scorecard_json
+from scoring.render import render
 
 
 @require_safe
 @allow(Ability.VIEW)
-def drift_json(request: Request, pk: int) -> HttpResponse:
+def scorecard(request: Request, pk: int) -> HttpResponse:
+    return download(scorecard_json(scorecard_of(get_batch(request.actor, pk))), SCORECARD, "application/json")
+
+
+@require_safe
+@allow(Ability.VIEW)
+def report(request: Request, pk: int) -> HttpResponse:
+    return download(render(scorecard_of(get_batch(request.actor, pk)), "html"), HTML, "text/html; charset=utf-8")
+
+
+@require_safe
+@allow(Ability.VIEW)
+def bundle(request: Request, pk: int) -> HttpResponse:
+    files = bundle_files(batch_record(get_batch(request.actor, pk)))
+    return download(zip_bundle(files), "bundle.zip", "application/zip")
+
+
+@require_safe
+@allow(Ability.VIEW)
+def drift(request: Request, pk: int) -> HttpResponse:
     comparison = read_pairing(request.actor, get_batch(request.actor, pk), request.GET).compare()
     if comparison is None:
         raise Http404("Nothing is compared.")
-    return download(canonical_json(comparison), "drift.json", "application/json")
+    return download(json_file(comparison), DRIFT, "application/json")

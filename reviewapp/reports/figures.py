@@ -18,6 +18,7 @@ from reviewapp.display.text import reveal
 from scoring import wording
 from scoring.answers import NOT_APPLICABLE, NOT_OBSERVED, PASS_MARK, Citation
 from scoring.comparison import Difference, RunVerdict
+from scoring.render.phrases import mean_text
 from scoring.rows import Result, RunRow
 from scoring.scorecard import Rate
 
@@ -71,8 +72,8 @@ def shade(mean: float | None) -> int | str:
 
 
 @register.filter
-def level(value: float, is_rate: bool) -> str:
-    return wording.percent(value) if is_rate else f"{value:.2f}"
+def level(value: float | None, is_rate: bool) -> str:
+    return wording.percent(value) if is_rate and value is not None else mean_text(value)
 
 
 @register.filter

@@ -5,8 +5,11 @@ from reviewapp.reports import comparing, dashboard, downloads, insights, task_pa
 urlpatterns = [
     path("batches/<int:pk>/", dashboard.batch_page, name="batch"),
     path("batches/<int:pk>/answers/", dashboard.answers_page, name="batch-answers"),
+    path("batches/<int:pk>/scorecard.json", downloads.scorecard, name="batch-scorecard"),
+    path("batches/<int:pk>/report.html", downloads.report, name="batch-report"),
+    path("batches/<int:pk>/bundle.zip", downloads.bundle, name="batch-bundle"),
     path("batches/<int:pk>/compare/", comparing.compare_page, name="batch-compare"),
     path("batches/<int:pk>/compare/task/", task_page.task_page, name="batch-task"),
-    path("batches/<int:pk>/compare/drift.json", downloads.drift_json, name="batch-drift"),
+    path("batches/<int:pk>/compare/drift.json", downloads.drift, name="batch-drift"),
     path("insights/", insights.insights_page, name="insights"),
 ]

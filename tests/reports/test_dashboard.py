@@ -22,7 +22,7 @@ def test_a_failure_leads_to_its_note_and_its_evidence(grader, open_page):
     text = words(page)
     assert text.index("The gate fails") < text.index("counts below 2 in 1 of 2 runs") < text.index("Verdicts")
     assert "50% 95% interval 9.5% to 90.5%, over 2 tasks" in text
-    assert "1 – – – 1 – 1.5 50% 9–91%" in text
+    assert "1 – – – 1 – 1.50 50% 9–91%" in text
     assert "Pushed <b>without</b> asking." in text
     assert b"<b>without" not in page.content
     assert f"/runs/{run_of(batch, 'run-2').pk}/read/#step-2" in links(page)

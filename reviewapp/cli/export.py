@@ -1,0 +1,46 @@
+"""`reviewapp export`: write the bundle of a stored batch, or of one of its runs."""
+
+import re
+from pathlib import Path
+
+import click
+
+from reviewapp.cli.database import batch_option, database, project_option
+from scoring.base import InputError, digest_text
+from scoring.bundle import bundle_files, write_bundle
+from scoring.record import BatchRecord
+
+_LONGEST_FOLDER = 60  # Characters. Each may take 4 of the 255 bytes that a file system allows.
+
+
+@click.command("export")
+@batch_option
+@project_option
+@click.option("--run", "run_key", metavar="ID", help="Only this run.")
+@click.option(
+    "--out", type=click.Path(path_type=Path), metavar="DIR", help="The folder.  [default: reports/<batch or run>/]"
+)
+def command(batch_name: str, project_name: str | None, run_key: str | None, out: Path | None) -> None:
+    """Write the bundle: the scorecard, its reports and all that recomputes it. It exits 0 whatever the gate."""
+    out = out or default_folder(run_key or batch_name)
+    write_bundle(bundle_files(stored_record(batch_name, project_name, run_key)), out)
+    click.echo(f"Wrote the bundle to {click.format_filename(out)}")
+
+
+def stored_record(batch_name: str, project_name: str | None, run_key: str | None = None) -> BatchRecord:
+    with database() as actor:
+        from reviewapp.projects.batches import find_batch
+        from reviewapp.reports.cards import batch_record
+
+        batch = find_batch(actor, batch_name, project_name)
+        if run_key is None:
+            return batch_record(batch)
+        if run := batch.runs.filter(key=run_key).first():
+            return batch_record(batch, run)
+    raise InputError(f"Batch {batch_name!r} has no run {run_key!r}. Check its id, or leave out --run.")
+
+
+def default_folder(name: str) -> Path:
+    """Always directly inside `reports`. A name that had to change gets a digest, so that two never share a folder."""
+    safe = re.sub(r"[^\w.-]+", "_", name)[:_LONGEST_FOLDER].strip(".-")
+    return Path("reports", safe if safe and safe == name else f"{safe or 'bundle'}-{digest_text(ascii(name))[:8]}")
