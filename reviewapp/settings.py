@@ -20,6 +20,7 @@ if PUBLIC_URL:
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 
 CLAIM_MINUTES = environment.integer("REVIEWAPP_CLAIM_MINUTES", 30)
+MAX_UPLOAD_MB = environment.integer("REVIEWAPP_MAX_UPLOAD_MB", 4096)
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -50,6 +51,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     # Before the CSRF check, which reads the body: a stranger's upload is refused unread.
     "reviewapp.web.middleware.AccessMiddleware",
+    "reviewapp.runs.body_limit.BodyLimitMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
 ]
 

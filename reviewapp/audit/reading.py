@@ -60,7 +60,7 @@ def find_events(
     since: date | None = None,
     until: date | None = None,
 ) -> QuerySet[AuditEvent]:
-    """The log, newest first, still to be passed to `redact`. `action` is a whole name, or a subject such as `review`."""
+    """The log, newest first, to be passed to `redact`. `action` is a whole name, or a subject such as `review`."""
     require(actor, Ability.ADMINISTER)
     events = all_events().order_by("-sequence")
     if actor.project_id is not None:

@@ -10,11 +10,14 @@ from scoring.base import InputError
 
 EXIT_BAD_INPUT = 2
 COMMANDS = {
+    "audit": "audit",
+    "batch": "batch",
     "compare": "compare",
     "export": "export",
     "gate": "gate",
     "import": "import_runs",
     "preview": "preview",
+    "project": "project",
     "rubric": "rubric",
     "schema": "schema",
     "score": "score",

@@ -13,6 +13,7 @@ from reviewapp.projects.projects import find_project, rules_of, set_rules
 from reviewapp.projects.sampling import draw_sample
 from reviewapp.reviews.models import Review
 from reviewapp.reviews.standing import refresh_runs
+from reviewapp.rubrics.callbacks import call_back, filling_reviews
 from reviewapp.rubrics.models import RubricVersion
 from scoring.base import InputError
 from scoring.policy_changes import describe_changes
@@ -39,6 +40,12 @@ def lock_batch(batch: Batch, *, even_archived: bool = False) -> Batch:
 
 def has_grading_begun(batch: Batch) -> bool:
     return Review.objects.filter(run__batch=batch).exists()
+
+
+def _refuse_own_baseline(batch: Batch, policy_changes: Mapping[str, Any] | None) -> None:
+    """Only when asked for: a batch that inherits its own name from its project must still take other changes."""
+    if (policy_changes or {}).get("baseline") == batch.name:
+        raise InputError(f"baseline: {batch.name!r} cannot be its own baseline. Name another batch, or `previous`.")
 
 
 @transaction.atomic
@@ -80,6 +87,7 @@ def open_batch(
         ci_url=ci_url,
     )
     set_rules(batch, version, policy_changes)
+    _refuse_own_baseline(batch, policy_changes)
     batch.save()
     trail.append(actor, trail.Event("batch.created", batch, after=rules_of(batch)))
     return batch
@@ -101,8 +109,7 @@ def change_batch(
     set_rules(batch, version, policy_changes)
     if (after := rules_of(batch)) == before:
         return batch
-    if batch.policy.baseline == batch.name:
-        raise InputError(f"baseline: {batch.name!r} cannot be its own baseline. Name another batch, or `previous`.")
+    _refuse_own_baseline(batch, policy_changes)
     begun = has_grading_begun(batch)
     reason = (
         clean_reason(reason, "change the rules once grading has begun") if begun else clean_text(reason, "The reason")
@@ -110,7 +117,10 @@ def change_batch(
     batch.save(update_fields=["rubric_version", "policy_data"])
     if batch.sealed_at and (batch.policy.sample, batch.policy.seed) != (old_policy.sample, old_policy.seed):
         draw_sample(batch)
+    filled = filling_reviews(batch) if batch.contract != old_contract else set()
     moved = refresh_runs(batch)
+    if filled:
+        call_back(batch, filled)
 
     mentions = []
     if before["rubric"] != after["rubric"]:
@@ -123,3 +133,20 @@ def change_batch(
     shown = begun or any(move.before for move in moved)
     trail.append(actor, trail.Event("batch.changed", batch, before, after, reason, mentions=mentions if shown else ()))
     return batch
+
+
+@transaction.atomic
+def set_batch(
+    *,
+    actor: Actor,
+    project: Project,
+    name: str,
+    version: RubricVersion | None = None,
+    policy_changes: Mapping[str, Any] | None = None,
+    reason: str = "",
+) -> Batch:
+    """Create the batch with these rules, or change the one of that name."""
+    rules: dict[str, Any] = {"version": version, "policy_changes": policy_changes}
+    batch = visible_batches(actor).filter(project=project, name=clean_name(name, "batch")).first()
+    batch = batch or open_batch(actor=actor, project=project, name=name, **rules)
+    return change_batch(actor=actor, batch=batch, reason=reason, **rules)

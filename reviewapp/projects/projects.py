@@ -1,6 +1,6 @@
 """Actions on projects."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.db import transaction
@@ -8,6 +8,7 @@ from django.db import transaction
 from reviewapp.access import Ability, Actor, require, visible_projects
 from reviewapp.audit import trail
 from reviewapp.inputs import clean_name, clean_text
+from reviewapp.pointers.patterns import Pattern
 from reviewapp.projects.models import DEFAULT_PROJECT, Project, Ruled
 from reviewapp.rubrics.contracts import contract_of, find_version
 from reviewapp.rubrics.models import RubricVersion
@@ -15,6 +16,7 @@ from scoring.base import InputError
 from scoring.policy_changes import apply_changes
 
 DEFAULT_RUBRIC = "agent-run"
+MAX_PATTERNS = 50
 
 
 def find_project(actor: Actor, name: str | None = None) -> Project:
@@ -60,8 +62,11 @@ def set_project(
     """Create or change a project. Its existing batches keep their own rules."""
     require(actor, Ability.ADMINISTER)
     name = clean_name(name, "project")
-    trail.lock()
-    project = Project.objects.filter(name=name).first()
+    # The row before the trail, as `open_batch` takes them. Only the trail's lock can order two creations.
+    named = Project.objects.filter(name=name)
+    if (project := named.select_for_update(no_key=True).first()) is None:
+        trail.lock()
+        project = named.first()
     before = rules_of(project) if project else None
     if project is None:
         default = Project.objects.filter(name=DEFAULT_PROJECT).first()
@@ -72,4 +77,28 @@ def set_project(
         project.save(update_fields=["rubric_version", "policy_data"] if before else None)
         action = "project.changed" if before else "project.created"
         trail.append(actor, trail.Event(action, name, before, after, clean_text(reason, "The reason")))
+    return project
+
+
+@transaction.atomic
+def change_patterns(
+    *, actor: Actor, project: Project, add: Sequence[Pattern] = (), remove: Sequence[str] = ()
+) -> Project:
+    """Add pointer patterns, or remove them by label. Runs that are already imported keep their pointers."""
+    require(actor, Ability.ADMINISTER, project)
+    project = Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    before = project.patterns
+    after = [pattern for pattern in before if pattern["label"] not in remove]
+    for pattern in add:
+        if any(other["label"] == pattern.label for other in after):
+            raise InputError(f"A pattern is already labelled {pattern.label!r}. Remove it, or choose another label.")
+        after.append(pattern.model_dump(mode="json"))
+    if len(after) > MAX_PATTERNS:
+        raise InputError(f"A project holds at most {MAX_PATTERNS} patterns. Remove one, or join two with |.")
+    if after != before:
+        project.patterns = after
+        project.save(update_fields=["patterns"])
+        trail.append(
+            actor, trail.Event("project.patterns_changed", project.name, {"patterns": before}, {"patterns": after})
+        )
     return project

@@ -1,15 +1,21 @@
 """Import files into a batch, in short transactions, and seal it when every file was read."""
 
+import posixpath
+import re
+import tarfile
+import zipfile
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from django.db import transaction
 
 from reviewapp.access import Ability, Actor, require
 from reviewapp.audit import trail
-from reviewapp.formats import shape
-from reviewapp.formats.reading import read_path
+from reviewapp.formats import archives, shape
+from reviewapp.formats.files import stem_of
+from reviewapp.formats.reading import read_paths
 from reviewapp.inputs import clean_text
 from reviewapp.pointers.patterns import Pattern
 from reviewapp.projects.batches import lock_batch
@@ -17,11 +23,14 @@ from reviewapp.projects.models import Batch, FailedFile
 from reviewapp.projects.sealing import seal_batch
 from reviewapp.runs.models import Run
 from reviewapp.runs.storing import Prepared, attach, prepare_run, store_runs
-from scoring.base import digest_text
+from scoring.base import InputError, digest_text
 
 CHUNK_RUNS = 50
 CHUNK_BYTES = 8 * 2**20
 UNFINISHED = "its import has not finished. If it was interrupted, import it again; runs already stored are skipped."
+NOTHING = "holds no run, and nothing to attach to one. Check that it is what the harness wrote."
+
+Identity = tuple[str, str]
 
 
 @dataclass
@@ -49,6 +58,49 @@ def import_paths(*, actor: Actor, batch: Batch, paths: Sequence[Path], keep_open
     return importer.report
 
 
+def _top(source: str) -> str:
+    """The given path that a source lies under. A compressed file's content is named without its suffix."""
+    return re.sub(r"(?i)(?:\.(?:gz|zstd?))+$", "", _storable(source).partition("/")[0])
+
+
+def _storable(text: str) -> str:
+    return clean_text(text[:4000], "The text")
+
+
+def _around(source: str) -> list[str]:
+    """The folders and archives that hold it."""
+    return [str(parent) for parent in PurePosixPath(source).parents[:-1]]
+
+
+def _rounds(paths: Sequence[Path]) -> list[dict[str, Path]]:
+    """Paths are read together, so that their files join. Namesakes wait, or a source would not tell its path."""
+    rounds: defaultdict[int, dict[str, Path]] = defaultdict(dict)
+    seen: Counter[str] = Counter()
+    for path in paths:
+        name = _top(path.name)
+        rounds[seen[name]][name] = path
+        seen[name] += 1
+    return list(rounds.values())
+
+
+def _holds(path: Path, source: str) -> bool:
+    """Whether the given path has that file, loose or in an archive."""
+    try:
+        if (path.parent / source).exists():
+            return True
+        holder = next((name for name in _around(source) if (path.parent / name).is_file()), None)
+        if holder is None:
+            return False
+        archive, member = path.parent / holder, source.removeprefix(f"{holder}/")
+        if zipfile.is_zipfile(archive):
+            with zipfile.ZipFile(archive) as zipped:
+                return member in map(posixpath.normpath, zipped.namelist())
+        with archives.open_plain(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
+            return any(posixpath.normpath(entry.name) == member for entry in tar)
+    except (OSError, ValueError, *archives.DAMAGE):
+        return False
+
+
 class Importer:
     """Each path counts as a failed file from the start of the import to its end, so a killed import blocks the gate."""
 
@@ -56,49 +108,78 @@ class Importer:
         require(actor, Ability.UPLOAD, batch.project)
         self.actor, self.batch, self.report = actor, batch, ImportReport()
         self._patterns = [Pattern.model_validate(pattern) for pattern in batch.project.patterns]
-        self._read: set[tuple[str, str]] = set()
-        self._failed: dict[tuple[str, str], str] = {}
-        self._loose: list[tuple[Path, shape.FoundAttachment]] = []
-        self._last_run: Run | None = None
+        self._paths: dict[str, Path] = {}
+        self._read: set[Identity] = set()
+        self._failed: dict[Identity, str] = {}
+        self._damaged: set[Identity] = set()
+        self._run_ids: set[int] = set()
+        self._joined = 0
 
     def run(self, paths: Sequence[Path], *, keep_open: bool = False) -> Iterator[ImportReport]:
         """Yields the report so far after each stored chunk. The import ends only if this is read to its end."""
+        if not paths:
+            raise InputError("There is nothing to import. Choose at least one file or folder.")
         paths = [path.resolve() if path.name in ("", "..") else path.absolute() for path in paths]
-        marks = self._begin(paths)
-        for path in paths:
-            self._read.add(self._identify(path, path.name))
-            for chunk in self._chunks(path, read_path(path)):
-                self._store(path, chunk)
+        earlier = set(FailedFile.objects.filter(batch=self.batch).values_list("name", flat=True))
+        marks, loose = self._begin(paths), []
+        for together in _rounds(paths):
+            self._paths = together
+            attachments: list[shape.FoundAttachment] = []
+            for chunk in self._chunks(read_paths(together.values()), attachments, earlier):
+                self._store(chunk)
                 yield self.report
-        for path, found in self._loose:
-            self._join(path, found)
+            self._mark_retried(earlier)
+            loose += attachments
+        for found in loose:
+            self._join(found)
+        if not (self._run_ids or self._joined or self._failed):
+            for path in paths:
+                self._fail(shape.Failure(path.name, NOTHING), path)
         self._end(marks, keep_open)
         yield self.report
 
-    def _identify(self, path: Path, source: str) -> tuple[str, str]:
+    def _identify(self, source: str, path: Path | None = None) -> Identity:
         """A file's name, and for a local import a digest of where it is, since names such as `run.json` repeat."""
-        origin = digest_text(clean_text(str(path.parent.resolve() / source), "The path")) if self.actor.local else ""
-        return clean_text(source, "The file's name"), origin
+        path = path or self._paths.get(_top(source))
+        origin = digest_text(_storable(str(path.parent.resolve() / source))) if path and self.actor.local else ""
+        return _storable(source), origin
 
-    def _fail(self, path: Path, failure: shape.Failure) -> None:
+    def _fail(self, failure: shape.Failure, path: Path | None = None) -> None:
         self.report.failures.append(failure)
-        self._failed.setdefault(self._identify(path, failure.source), failure.message)
+        self._failed.setdefault(self._identify(failure.source, path), _storable(failure.message))
 
-    def _chunks(self, path: Path, items: Iterable[shape.Found]) -> Iterator[list[Prepared]]:
-        chunk, size, source = [], 0, None
+    def _warn(self, source: str, *messages: str) -> None:
+        self.report.warnings += [shape.Notice(source, message) for message in messages]
+
+    def _mark_retried(self, earlier: set[str]) -> None:
+        """A file that failed before is cleared by being read again, never by being left out or skipped."""
+        self._read.update(self._identify(path.name, path) for path in self._paths.values())
+        skipped = {notice.source for notice in self.report.warnings if notice.message.startswith("Skipped")}
+        for name in earlier - skipped:
+            path, identity = self._paths.get(_top(name)), self._identify(name)
+            if path and identity not in self._read and identity not in self._failed and _holds(path, name):
+                self._read.add(identity)
+
+    def _chunks(
+        self, items: Iterable[shape.Found], loose: list[shape.FoundAttachment], earlier: set[str]
+    ) -> Iterator[list[Prepared]]:
+        chunk, size = [], 0
         for found in items:
-            if isinstance(found, shape.Failure):
-                self._fail(path, found)
-                continue
-            if found.source != source:
-                source = found.source
-                self._read.add(self._identify(path, source))
             if isinstance(found, shape.Notice):
                 self.report.warnings.append(found)
+            elif isinstance(found, shape.Failure):
+                self._fail(found)
+                self._damaged.update(map(self._identify, _around(found.source)))
             elif isinstance(found, shape.FoundAttachment):
-                self._loose.append((path, found))
+                loose.append(found)
+            elif self._damaged and self._identify(found.source) in self._damaged:
+                # Half a trial would be graded as if whole, and would then conflict with its own mended copy.
+                self._warn(found.source, f"{found.run.id} is left out until its failed files can be read.")
             else:
-                self.report.warnings += [shape.Notice(source, f"{found.run.id}: {text}") for text in found.run.warnings]
+                if earlier:  # A run vouches for what holds it, and for what its own folder holds.
+                    inside = [name for name in earlier if name.startswith(f"{found.source}/")]
+                    self._read.update(map(self._identify, [found.source, *_around(found.source), *inside]))
+                self._warn(found.source, *(f"{found.run.id}: {text}" for text in found.run.warnings))
                 chunk.append(prepare_run(found, self._patterns))
                 size += chunk[-1].size
                 if len(chunk) == CHUNK_RUNS or size > CHUNK_BYTES:
@@ -107,33 +188,38 @@ class Importer:
         if chunk:
             yield chunk
 
-    def _store(self, path: Path, chunk: list[Prepared]) -> None:
+    def _store(self, chunk: list[Prepared]) -> None:
         stored = store_runs(actor=self.actor, batch=self.batch, runs=chunk)
         self.report.added += len(stored.added)
         self.report.skipped += len(stored.skipped)
-        self._last_run = next(iter(stored.added + stored.skipped), self._last_run)
+        self._run_ids.update(run.pk for run in stored.added + stored.skipped)
         for failure in stored.refused:
-            self._fail(path, failure)
+            self._fail(failure)
 
-    def _join(self, path: Path, found: shape.FoundAttachment) -> None:
-        """By the id that the file gives; one that gives none goes with the import's only run."""
-        wanted, runs = found.attachment.run_id, Run.objects.filter(batch=self.batch)
-        if wanted:
-            matches = list(runs.filter(key=wanted)) or list(runs.filter(task_id=wanted)[:2])
-        else:
-            matches = [self._last_run] if self._last_run and self.report.added + self.report.skipped == 1 else []
+    def _candidates(self, found: shape.FoundAttachment) -> list[Run]:
+        """By the id that the file gives, else by its name. Failing both, it goes with the import's only run."""
+        runs = Run.objects.filter(batch=self.batch)
+        wanted = found.attachment.run_id or stem_of(found.source.rpartition("/")[2])
+        matches = list(runs.filter(key=wanted)) or list(runs.filter(task_id=wanted))
+        if not matches and not found.attachment.run_id and len(self._run_ids) == 1:
+            return list(runs.filter(pk__in=self._run_ids))
+        return [run for run in matches if run.pk in self._run_ids] or matches
+
+    def _join(self, found: shape.FoundAttachment) -> None:
+        wanted, matches = found.attachment.run_id, self._candidates(found)
         if len(matches) == 1:
             matches[0].batch = self.batch
             self.report.attached += attach(actor=self.actor, run=matches[0], attachment=found.attachment)
+            self._joined += 1
+            self._warn(found.source, *found.attachment.warnings)
             return
         cause = f"{'several runs match' if matches else 'no run matches'} {wanted!r}" if wanted else "it names no run"
-        message = f"not attached, because {cause}. Attach it by hand on the run's page."
-        self.report.warnings.append(shape.Notice(found.source, message))
+        self._warn(found.source, f"not attached, because {cause}. Attach it by hand on the run's page.")
 
     @transaction.atomic
     def _begin(self, paths: Sequence[Path]) -> list[int]:
         batch = lock_batch(self.batch)
-        identities = (self._identify(path, path.name) for path in paths)
+        identities = (self._identify(path.name, path) for path in paths)
         marks = [FailedFile(batch=batch, name=name, origin=origin, message=UNFINISHED) for name, origin in identities]
         return [mark.pk for mark in FailedFile.objects.bulk_create(marks)]
 

@@ -1,0 +1,132 @@
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+from reviewapp.cli.database import database, project_option, rubric_option
+from reviewapp.cli.policy_options import policy_options
+from reviewapp.cli.project import describe_rules
+from scoring.base import InputError
+from scoring.wording import counted
+
+_reason_option = click.option("--reason", required=True, help="Why. It shows on the scorecard.")
+
+
+def _named_batch(command: Callable[..., None]) -> Callable[..., None]:
+    """Takes the batch's name as an argument or as --batch, and passes it as `batch_name`."""
+
+    @click.argument("name", required=False)
+    @click.option("--batch", "batch_name", metavar="NAME", help="The batch, in place of the argument.")
+    @project_option
+    @wraps(command)
+    def with_name(name: str | None, batch_name: str | None, **options: Any) -> None:
+        if len({name, batch_name} - {None}) != 1:
+            raise click.UsageError("Name one batch, as an argument or with --batch.")
+        command(batch_name=name or batch_name or "", **options)
+
+    return with_name
+
+
+@click.group()
+def command() -> None:
+    """Create, change, seal and list batches."""
+
+
+@command.command("set")
+@_named_batch
+@rubric_option
+@policy_options
+@click.option("--reason", default="", help="Why. Needed once grading has begun, and then shown on the scorecard.")
+def set_rules(
+    batch_name: str, project_name: str | None, rubric_name: str | None, policy_changes: dict[str, Any], reason: str
+) -> None:
+    """Create a batch, or change its policy or rubric version."""
+    with database() as actor:
+        from reviewapp.projects.batches import set_batch
+        from reviewapp.projects.projects import find_project
+        from reviewapp.rubrics.contracts import find_version
+
+        batch = set_batch(
+            actor=actor,
+            project=find_project(actor, project_name),
+            name=batch_name,
+            version=find_version(rubric_name) if rubric_name else None,
+            policy_changes=policy_changes,
+            reason=reason,
+        )
+        click.echo(f"Batch {batch.name}: {describe_rules(batch)}.")
+
+
+@command.command()
+@_named_batch
+def seal(batch_name: str, project_name: str | None) -> None:
+    """Say that every run has arrived, and draw the sample if the policy has one."""
+    with database() as actor:
+        from reviewapp.projects.batches import find_batch
+        from reviewapp.projects.sealing import seal_batch
+
+        batch = seal_batch(actor=actor, batch=find_batch(actor, batch_name, project_name))
+        click.echo(f"Batch {batch.name} is sealed, with {batch.decided:,} of {batch.to_decide:,} graded.")
+
+
+@command.command()
+@_named_batch
+@click.option(
+    "--file", "names", multiple=True, required=True, metavar="NAME", help="As the import named it. Repeatable."
+)
+@_reason_option
+def dismiss(batch_name: str, project_name: str | None, names: tuple[str, ...], reason: str) -> None:
+    """Give up on a file that did not import."""
+    with database() as actor:
+        from django.db import transaction
+
+        from reviewapp.projects.batches import find_batch
+        from reviewapp.projects.sealing import dismiss_file
+
+        batch = find_batch(actor, batch_name, project_name)
+        with transaction.atomic():
+            for name in dict.fromkeys(names):
+                batch = dismiss_file(actor=actor, batch=batch, name=name, reason=reason)
+        if left := batch.failed_files.count():
+            standing = f"still has {counted(left, 'failed file')}"
+        else:
+            standing = "is sealed" if batch.sealed_at else "is open: `reviewapp batch seal` seals it"
+        click.echo(f"Dismissed {', '.join(names)}. Batch {batch.name} {standing}.")
+
+
+@command.command()
+@_named_batch
+@click.option("--run", "key", required=True, metavar="ID", help="The invalid run.")
+@click.option("--by", "rerun_key", required=True, metavar="ID", help="Its re-run, already in the batch.")
+@_reason_option
+def supersede(batch_name: str, project_name: str | None, key: str, rerun_key: str, reason: str) -> None:
+    """Let a re-run stand in for an invalid run."""
+    with database() as actor:
+        from reviewapp.projects.batches import find_batch
+        from reviewapp.projects.sealing import supersede_run
+
+        batch = find_batch(actor, batch_name, project_name)
+        runs = {run.key: run for run in batch.runs.filter(key__in=[key, rerun_key])}
+        if missing := [wanted for wanted in (key, rerun_key) if wanted not in runs]:
+            raise InputError(f"Batch {batch.name!r} has no run {missing[0]!r}. Check the id, or import it first.")
+        supersede_run(actor=actor, run=runs[key], rerun=runs[rerun_key], reason=reason)
+        click.echo(f"{rerun_key} now stands in for {key}.")
+
+
+@command.command("list")
+@click.option("--project", "project_name", metavar="NAME", help="Only this project's.")
+def list_batches(project_name: str | None) -> None:
+    """List the batches, newest first, each with its failed files."""
+    with database() as actor:
+        from reviewapp.access import visible_batches
+        from reviewapp.projects.projects import find_project
+
+        batches = visible_batches(actor).prefetch_related("failed_files").order_by("-pk")
+        for batch in batches.filter(project=find_project(actor, project_name)) if project_name else batches:
+            failed = batch.failed_files.all()
+            state = "archived" if batch.archived else "sealed" if batch.sealed_at and not failed else "open"
+            graded = f"{batch.decided} of {batch.to_decide} graded"
+            click.echo("\t".join([batch.project.name, batch.name, state, graded, describe_rules(batch)]))
+            for file in failed:
+                click.echo(f"\tfailed: {file.name}: {file.message}")

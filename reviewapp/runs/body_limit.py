@@ -1,0 +1,30 @@
+"""Refuse a large request by its declared length, before anything reads it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.utils.deprecation import MiddlewareMixin
+
+from reviewapp.access import Ability
+from reviewapp.web.errors import error_page
+
+
+class BodyLimitMiddleware(MiddlewareMixin):
+    """Django puts no limit on files, and its CSRF check would store a stranger's on disk, even at sign-in."""
+
+    def process_view(self, request: HttpRequest, view: Callable[..., Any], *_args: Any) -> HttpResponse | None:
+        # A view that is exempt from that check, as the API's are, reads a body only once it knows the sender.
+        trusted = getattr(view, "access_rule", None) in (Ability.UPLOAD, Ability.ADMINISTER)
+        if trusted or getattr(view, "csrf_exempt", False):
+            limit, advice = settings.MAX_UPLOAD_MB, "Send it in parts, or raise REVIEWAPP_MAX_UPLOAD_MB."
+        else:
+            limit, advice = settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20, "Send less."
+        try:
+            length = int(request.META.get("CONTENT_LENGTH") or 0)
+        except ValueError:  # Django then reads nothing.
+            return None
+        if length <= limit * 2**20:
+            return None
+        return error_page(request, 413, "That is too large", [f"The limit here is {limit:,} MB.", advice])
