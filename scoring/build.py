@@ -141,7 +141,7 @@ def _authority(metric: Metric, policy: Policy, verdict: GateVerdict) -> Authorit
 def _summarise(rows: Sequence[RunRow]) -> Summary:
     counts = Counter(row.rubric_verdict or row.state for row in rows)
     return Summary(
-        passed=counts["PASS"],
+        **{"pass": counts["PASS"]},
         partial=counts["PARTIAL"],
         fail=counts["FAIL"],
         invalid=counts["INVALID RUN"],

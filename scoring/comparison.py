@@ -172,7 +172,8 @@ def _check_conditions(old: Graded, new: Graded) -> tuple[list[Cause], list[Cause
     ]
     causes, caveats = [], []
     for name, read in conditions:
-        differing, unknown = [], []
+        differing: list[str] = []
+        unknown: list[str] = []
         for task in shared:
             was = {read(old.records[row.id]) for row in before[task]}
             now = {read(new.records[row.id]) for row in after[task]}

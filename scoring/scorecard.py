@@ -65,7 +65,7 @@ class VerdictBlock(Frozen):
 class Summary(Frozen):
     """Counts of runs. In Python and in templates, `pass` is `passed`."""
 
-    model_config = Frozen.model_config | {"validate_by_name": True, "serialize_by_alias": True}
+    model_config = Frozen.model_config | {"serialize_by_alias": True}
 
     passed: int = Field(alias="pass", description="Runs with the verdict PASS.")
     partial: int = Field(description="Runs with the verdict PARTIAL.")

@@ -118,7 +118,7 @@ def _read_runrecord(files: Files) -> tuple[BatchRecord, str, Generator, object]:
         raise InputError(f"{RUNRECORD} has no scorecard with a schema_version, so reviewapp did not write it.")
     if version not in RECOMPUTE:
         raise InputError(
-            f"The bundle has schema version {version}, and this reviewapp checks only {', '.join(RECOMPUTE)}. Upgrade it."
+            f"The bundle has schema version {version}, but only {', '.join(RECOMPUTE)} is known. Upgrade reviewapp."
         )
     try:
         generator = Generator.model_validate(card.get("generator"))

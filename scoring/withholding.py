@@ -15,12 +15,12 @@ def public_record(record: BatchRecord, graded: Graded) -> BatchRecord:
     baseline = record.baseline if record.policy.baseline and record.only_run is None else None
     if baseline:
         frozen = grade_runs(baseline.rubric, baseline.policy, baseline.runs)
-        baseline = baseline.model_copy(update={"runs": _public_runs(baseline.policy, frozen)})
-    shown = {"runs": _public_runs(record.policy, graded), "interventions": public_interventions(record, graded.rows)}
+        baseline = baseline.model_copy(update={"runs": public_runs(baseline.policy, frozen)})
+    shown = {"runs": public_runs(record.policy, graded), "interventions": public_interventions(record, graded.rows)}
     return record.model_copy(update={**shown, "baseline": baseline, "failed_files": tuple(sorted(record.failed_files))})
 
 
-def _public_runs(policy: Policy, graded: Graded) -> tuple[RunRecord, ...]:
+def public_runs(policy: Policy, graded: Graded) -> tuple[RunRecord, ...]:
     """The runs, sorted by id. They settle exactly as the originals do."""
     runs = dict(graded.records)
     for row in graded.rows:
