@@ -3,6 +3,7 @@ from typing import ClassVar
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 
 class Role(models.TextChoices):
@@ -39,6 +40,7 @@ class User(AbstractBaseUser):
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.PERSON)
     is_active = models.BooleanField(default=True)
     created_at = models.DateTimeField(default=timezone.now)
+    sessions_ended_at = models.DateTimeField(null=True)
 
     objects: ClassVar[UserManager] = UserManager()
     USERNAME_FIELD = "username"
@@ -53,12 +55,38 @@ class User(AbstractBaseUser):
     def __str__(self) -> str:
         return self.username
 
+    def get_session_auth_hash(self) -> str:
+        """A session lasts while this stays the same, so reactivating an account revives none."""
+        ended = self.sessions_ended_at.timestamp() if self.sessions_ended_at else 0
+        return salted_hmac("reviewapp.session", f"{self.password} {ended}", algorithm="sha256").hexdigest()
+
+    @property
+    def has_joined(self) -> bool:
+        return self.has_usable_password() or hasattr(self, "identity")
+
+    @property
+    def status(self) -> str:
+        if self.kind != User.Kind.PERSON:
+            return self.kind
+        return "deactivated" if not self.is_active else "active" if self.has_joined else "invited"
+
+
+class Identity(models.Model):
+    """Who a person is at an OpenID Connect provider. Kept here so that no data depends on the `oidc` extra."""
+
+    user = models.OneToOneField(User, on_delete=models.PROTECT, related_name="identity")
+    sha256 = models.CharField(max_length=64, unique=True)  # Of the issuer and the subject.
+
+    def __str__(self) -> str:
+        return f"Single sign-on for {self.user}"
+
 
 class SignInLink(models.Model):
     """A one-time link that sets a password. With no user, it creates the first admin."""
 
     token_sha256 = models.CharField(max_length=64, unique=True)
     user = models.ForeignKey(User, null=True, on_delete=models.PROTECT, related_name="links")
+    made_by = models.ForeignKey(User, null=True, on_delete=models.PROTECT, related_name="+")
     expires_at = models.DateTimeField()
 
     def __str__(self) -> str:
