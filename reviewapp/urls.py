@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("reviewapp.reviews.urls")),
     path("", include("reviewapp.rubrics.urls")),
     path("", include("reviewapp.runs.urls")),
+    path("", include("reviewapp.sheets.urls")),
     path("", include("reviewapp.workspace.urls")),
 ]
 

@@ -24,6 +24,10 @@ class Contract:
     def __str__(self) -> str:
         return f"{self.rubric.name} v{self.number}"
 
+    def carried_from(self, earlier: "Contract") -> set[str]:
+        """The metrics that mean what they meant."""
+        return {key for key, meaning in self.meanings.items() if earlier.meanings.get(key) == meaning}
+
     def carry(self, answers: Mapping[str, Answer], given_under: "Contract") -> dict[str, Answer]:
         """The answers that still hold here: those to metrics that mean what they meant."""
         return {
@@ -70,15 +74,20 @@ def last_version(name: str) -> RubricVersion | None:
     return RubricVersion.objects.filter(name=name, number__isnull=False).order_by("-number").first()
 
 
-def find_version(reference: str) -> RubricVersion:
-    """`NAME` is its latest published version, and `NAME@2` that one."""
+def find_version(reference: str, *, even_retired: bool = False) -> RubricVersion:
+    """`NAME` is its latest published version, and `NAME@2` that one, which with `even_retired` may be retired."""
     name, _, number = reference.partition("@")
     published = RubricVersion.objects.filter(status=RubricVersion.Status.PUBLISHED)
-    matches = published.filter(name=name).order_by("-number")
+    versions = RubricVersion.objects.all() if number and even_retired else published
+    matches = versions.filter(name=name).order_by("-number")
     if number:
         matches = matches.filter(number=int(number)) if number.isdecimal() and len(number) < 9 else matches.none()
     if version := matches.first():
         return version
+    if (last := last_version(name)) and (number or last.status == RubricVersion.Status.RETIRED):
+        usable = ", ".join(f"{name}@{v.number}" for v in published.filter(name=name).order_by("number"))
+        advice = f"Choose from {usable}." if usable else "Every version is retired: publish a new one."
+        raise InputError(f"There is no published version {reference!r}. {advice}")
     names = ", ".join(sorted(set(published.values_list("name", flat=True))))
     raise InputError(
         f"There is no published rubric {reference!r}. Choose from {names}, or add one with `rubric import`."

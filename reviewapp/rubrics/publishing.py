@@ -6,9 +6,12 @@ from django.db import transaction
 
 from reviewapp.access import Ability, Actor, require
 from reviewapp.audit import trail
+from reviewapp.inputs import clean_text
 from reviewapp.rubrics.contracts import contract_of, last_version, write_rows
 from reviewapp.rubrics.models import RubricVersion
+from scoring.base import InputError
 from scoring.rubric import Rubric
+from scoring.typed_text import hint
 
 
 def next_meanings(rubric: Rubric, last: RubricVersion | None, cosmetic: Collection[str] = ()) -> dict[str, str]:
@@ -26,6 +29,9 @@ def next_meanings(rubric: Rubric, last: RubricVersion | None, cosmetic: Collecti
 def publish_rubric(*, actor: Actor, rubric: Rubric, cosmetic: Collection[str] = (), reason: str = "") -> RubricVersion:
     """Returns the last version instead when it is published and says the same."""
     require(actor, Ability.ADMINISTER)
+    if strays := [key for key in cosmetic if key not in rubric.metrics]:
+        raise InputError(f"cosmetic: {rubric.name} has no metric {strays[0]!r}. {hint(strays[0], rubric.metrics)}")
+    reason = clean_text(reason, "The reason")
     trail.lock()
     last = last_version(rubric.name)
     if last and last.sha256 == rubric.sha256 and last.status == RubricVersion.Status.PUBLISHED:

@@ -1,3 +1,33 @@
-from django.urls import URLPattern
+from django.urls import include, path
 
-urlpatterns: list[URLPattern] = []
+from reviewapp.rubrics import editor, views
+
+version = [
+    path("", views.version_page, name="rubric"),
+    path("form/", views.grader_form, name="rubric-form"),
+    path("rubric.yaml", views.export, {"format": "yaml"}, name="rubric-yaml"),
+    path("rubric.json", views.export, {"format": "json"}, name="rubric-json"),
+    path("edit/", views.revise, name="rubric-revise"),
+    path("retire/", views.retire, name="rubric-retire"),
+]
+
+draft = [
+    path("", editor.edit, name="draft"),
+    path("table/", editor.table, name="draft-table"),
+    path("form/", editor.grader_form, name="draft-form"),
+    path("publish/", editor.publish, name="draft-publish"),
+    path("discard/", editor.discard, name="draft-discard"),
+    path("category/<int:pk>/move/", editor.move, {"kind": "category"}),
+    path("category/<int:pk>/remove/", editor.remove, {"kind": "category"}),
+    path("metric/<int:pk>/move/", editor.move, {"kind": "metric"}),
+    path("metric/<int:pk>/remove/", editor.remove, {"kind": "metric"}),
+]
+
+urlpatterns = [
+    path("rubrics/", views.rubric_list, name="rubrics"),
+    path("rubrics/<str:name>/", views.latest, name="rubric-latest"),
+    path("rubrics/<str:name>/<int:number>/", include(version)),
+    path("rubrics/<str:name>/draft/", include(draft)),
+    path("batches/<int:pk>/rubric/", views.move_batch, name="batch-rubric"),
+    path("schemas/<str:name>.json", views.schema, name="schema"),
+]
