@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from reviewapp.audit.models import AuditEvent
@@ -14,14 +15,24 @@ from reviewapp.rubrics.models import RubricVersion
 from reviewapp.runs.models import Run
 from scoring.answers import Answer
 from scoring.base import digest_text
+from scoring.bundle import RUNRECORD, parse_object, parse_record, read_files
 from scoring.history import DecisionEntry, ReviewEntry
 from scoring.policy_changes import describe_changes
 from scoring.record import BaselineRecord, BatchRecord, RunRecord
 from scoring.settlement import settle
+from scoring.verify import check_files
 from scoring.wording import some_of
 
 
-def match_record(record: BatchRecord) -> None:
+def match_bundle(source: Path) -> int:
+    """The sequence at which the bundle matches. Its scorecard must follow from the record that is compared."""
+    files = read_files(source)
+    if problems := check_files(files).problems:
+        raise Break(f"The bundle does not hold on its own: {problems[0]}")
+    return match_record(parse_record(parse_object(files, RUNRECORD)))
+
+
+def match_record(record: BatchRecord) -> int:
     """Raises Break. Verify the trail first: this takes its events as true."""
     if record.audit is None:
         raise Break("The bundle has no audit hash, so no trail vouches for it. Was it written by `reviewapp score`?")
@@ -46,7 +57,10 @@ def match_record(record: BatchRecord) -> None:
     if problem:
         raise Break(f"The bundle differs from the trail at event #{sequence}: {problem}.")
     if record.baseline:
+        if record.policy.baseline not in ("previous", record.baseline.name):
+            raise Break(f"The bundle's baseline is {record.baseline.name}, which its policy does not name.")
         _match_baseline(batch, record.baseline, sequence)
+    return sequence
 
 
 def _events(batch: Batch, last: int | None = None) -> Iterator[AuditEvent]:

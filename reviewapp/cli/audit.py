@@ -46,6 +46,6 @@ def export() -> None:
     with database():
         from reviewapp.audit.verifying import export_lines
 
-        stream = click.get_binary_stream("stdout")
+        stream = sys.stdout.buffer
         for line in export_lines():
             stream.write(canonical_json(line) + b"\n")
