@@ -8,6 +8,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
 from reviewapp.access import SYSTEM
 from reviewapp.guards import install_guards
@@ -21,7 +22,7 @@ _SETUP_LOCK = 0x52564C30
 
 
 def prepare_store() -> None:
-    with _setup_lock():
+    with setup_lock():
         migrate()
         seed()
 
@@ -31,11 +32,15 @@ def migrate() -> None:
         connection.cursor().execute("PRAGMA journal_mode=WAL")
     executor = MigrationExecutor(connection)
     loader = executor.loader
-    if any(key not in loader.graph.nodes and key[0] in loader.migrated_apps for key in loader.applied_migrations):
-        raise InputError("This database was written by a newer Reviewapp. Upgrade this copy before using it.")
+    refuse_newer(loader)
     if executor.migration_plan(loader.graph.leaf_nodes()):
         call_command("migrate", verbosity=0, interactive=False)
     install_guards()
+
+
+def refuse_newer(loader: MigrationLoader) -> None:
+    if any(key not in loader.graph.nodes and key[0] in loader.migrated_apps for key in loader.applied_migrations):
+        raise InputError("This database was written by a newer Reviewapp. Upgrade this copy before using it.")
 
 
 def seed() -> None:
@@ -48,7 +53,7 @@ def seed() -> None:
 
 
 @contextmanager
-def _setup_lock() -> Iterator[None]:
+def setup_lock() -> Iterator[None]:
     """Two servers or commands that start together must not both migrate."""
     if connection.vendor == "postgresql":
         connection.cursor().execute("SELECT pg_advisory_lock(%s)", [_SETUP_LOCK])
