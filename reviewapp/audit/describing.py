@@ -18,6 +18,13 @@ SENTENCES = {
     "run.picked": "picked the run for grading, outside the sample",
     "run.superseded": "superseded the run with {by}",
     "run.decided": "ruled on the run",
+    "run.skipped": "skipped the run",
+    "run.unskipped": "took back their skip",
+    "run.unblinded": "looked at the withheld answers",
+    "run.flagged": "flagged the run for an adjudicator",
+    "run.flag_closed": "closed a flag",
+    "run.assigned": "assigned the run to {to}",
+    "run.released": "put the run back in the queue",
     "run.purged": "purged the run’s evidence and text",
     "review.submitted": "submitted a review",
     "review.amended": "amended their review",
@@ -28,12 +35,14 @@ SENTENCES = {
     "batch.changed": "changed the batch’s rules",
     "batch.sealed": "sealed the batch",
     "batch.reopened": "reopened the batch for more runs",
-    "batch.files_changed": "ended an import that changed which files have failed",
+    "batch.files_changed": "imported files, which changed the list of failed ones",
+    "sheet.imported": "imported the score sheet {file}",
     "file.dismissed": "dismissed the failed file {file}",
     "project.created": "created the project",
     "project.changed": "changed the project’s rules",
     "project.patterns_changed": "changed the project’s pointer patterns",
     "rubric.published": "published a rubric version",
+    "rubric.retired": "retired a rubric version",
     "account.created": "created the account",
     "account.password_set": "set the account’s password",
     WITHHELD: "did something that is withheld until the run’s slots are filled",
@@ -74,7 +83,7 @@ def describe(seen: Seen) -> Entry:
     template = SENTENCES.get(seen.action) or _sentence_from_name(seen.action)
     sentence = _PLACEHOLDER.sub(lambda found: _words((before | after).get(found[1])), template)
     said = {*_PLACEHOLDER.findall(template)}
-    changes = []
+    changes: list[Change] = []
     is_review = seen.action.startswith("review.")
     if is_review or "answers" in after:
         said.update(_REVIEW_FIELDS)

@@ -24,7 +24,7 @@ class Filters(forms.Form):
     actor = forms.CharField(required=False, label="Who")
     # Not a choice field: any action can be asked for in the address, listed or not.
     action = forms.CharField(required=False, widget=forms.Select)
-    project = forms.ModelChoiceField(None, required=False, empty_label="Any")
+    project: forms.Field = forms.ModelChoiceField(None, required=False, empty_label="Any")
     batch = _BatchField(None, required=False, empty_label="Any")
     run = forms.CharField(required=False, label="Run id")
     since = forms.DateField(required=False, label="From (UTC)", widget=forms.DateInput({"type": "date"}))

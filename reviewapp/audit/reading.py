@@ -86,7 +86,7 @@ def find_events(
 def _shows_as(actor: Actor, action: str) -> Q:
     """Match the action that the reader is shown, or the filter would give away the one that is withheld."""
     visible = with_visible_answers(actor, Run.objects.filter(pk=OuterRef("run_id")))
-    plain = Q(run=None) | Q(action__in=_NAMED) | Q(actor=actor.name) | Exists(visible)
+    plain = Q(run=None) | Q(action__in=_NAMED) | Q(actor=actor.name) | Q(Exists(visible))
     shown = (Q(action=action) | Q(action__startswith=f"{action}.")) & plain
     if action in ("review", _SUBMITTED):
         shown |= Q(action=_MARKED_INVALID) & ~plain

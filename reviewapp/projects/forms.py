@@ -22,7 +22,7 @@ _SHARES = ("overlap", "min_pass_rate", "max_invalid")
 _GROUPS = (
     (
         "Passing",
-        "What the graded runs must achieve for CI to pass. As it comes, every run must pass.",
+        "What the graded runs must achieve for CI to pass. By default, every run must pass.",
         ("min_pass_rate", "partial", "lower_bound", "report_only", "must_pass", "baseline"),
     ),
     (
@@ -149,7 +149,9 @@ class PolicyForm(forms.Form):
         for name in changes.keys() & _SHARES:
             share = changes[name]
             changes[name] = getattr(Policy(), name) if share is None else float(share / 100)
-        expect = {name: edited[name] for name in ("baseline_commit", "reset_method", "metadata") if name in edited}
+        expect = {
+            name: value for name, value in edited.items() if name in ("baseline_commit", "reset_method", "metadata")
+        }
         if source := edited.get("prompts"):
             expect["prompts"] = {} if source == "none" else prompts_of(self.batches.get(pk=source))
         if upload := edited.get("gates_file"):
