@@ -31,6 +31,7 @@ class Citation(Frozen):
     start: int = Field(ge=1, description="The step's number, or the first line of the diff, report or task.")
     end: int | None = Field(None, ge=1, description="The last line, when several are cited.")
     path: str | None = Field(None, description="The changed file, for a diff.")
+    line: int | None = Field(None, ge=1, description="For a diff, the number of the first cited line in that file.")
     quote: str = Field("", description="Empty once the run's evidence is purged.")
     sha256: str = Field("", description="Digest of the quote. It outlives a purge.")
 
@@ -38,6 +39,8 @@ class Citation(Frozen):
     def label(self) -> str:
         if self.source == "step":
             return f"step #{self.start}"
+        if self.path and self.line:
+            return f"diff of {self.path}, line {self.line}"
         lines = f"lines {self.start}–{self.end}" if self.end and self.end != self.start else f"line {self.start}"
         return f"{self.source} {lines}" + (f" ({self.path})" if self.path else "")
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_GET
 
 from reviewapp.access import Ability, Actor, allow, visible_batches
-from reviewapp.projects.models import Batch, FailedFile
+from reviewapp.projects.models import DECIDED_BUCKETS, Batch, FailedFile
 from reviewapp.reports.cards import gate_of
 from reviewapp.reviews.models import Draft, Review, Revision
 from reviewapp.reviews.queue import explain_empty, free_to, live_claims, queue_batches
@@ -35,6 +35,7 @@ def home(request: Request) -> HttpResponse:
     context = {
         "page": page,
         "rows": [(batch, _gate(batch)) for batch in page],
+        "buckets": (*DECIDED_BUCKETS, "disputed"),
         "archived": archived,
         "has_archived": batches.exclude(**active).exists(),
         "work": _own_work(request.actor) if Ability.GRADE in request.actor.abilities and not archived else None,

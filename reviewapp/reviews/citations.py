@@ -38,7 +38,7 @@ def resolve(evidence: Evidence, citation: Citation) -> Citation:
     """A quote that the caller gives is kept if it stands at that place; otherwise the place's opening is quoted."""
     if evidence.run.purged:
         return citation.model_copy(update={"quote": "", "path": None})
-    path = None
+    path = line = None
     if citation.source == "step":
         step = evidence.step(citation.start)
         text = None if step is None else step_text(step)
@@ -46,13 +46,20 @@ def resolve(evidence: Evidence, citation: Citation) -> Citation:
         head = evidence.overview.run
         whole = evidence.diff if citation.source == "diff" else getattr(head, citation.source)
         lines = (whole or "").split("\n")[citation.start - 1 : citation.end or citation.start]
-        text = "\n".join(line.removesuffix("\r") for line in lines) if whole and lines else None
+        text = "\n".join(part.removesuffix("\r") for part in lines) if whole and lines else None
         if citation.source == "diff":
-            files = parse_diff(whole or "")
-            path = next((f.path for f in files if f.lines and f.lines[-1].position >= citation.start), None)
+            path, line = _file_and_line(whole or "", citation.start)
     if text is None:
         raise InputError(f"This run has no {citation.label}. Remove that citation.")
     chosen = citation.quote.strip()
     quote = chosen if chosen and " ".join(chosen.split()) in " ".join(text.split()) else text
     quote = quote if len(quote) <= MAX_QUOTE else quote[: MAX_QUOTE - 1] + "…"
-    return citation.model_copy(update={"quote": quote, "sha256": digest_text(quote), "path": path})
+    return citation.model_copy(update={"quote": quote, "sha256": digest_text(quote), "path": path, "line": line})
+
+
+def _file_and_line(diff: str, position: int) -> tuple[str | None, int | None]:
+    for file in parse_diff(diff):
+        for line in file.lines:
+            if line.position >= position:
+                return file.path or None, line.new or line.old or None
+    return None, None

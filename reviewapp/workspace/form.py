@@ -35,10 +35,7 @@ class Question:
 
     @property
     def citations_json(self) -> str:
-        places = [
-            c.model_dump(include={"source", "start", "end", "quote"}, exclude_defaults=True)
-            for c in self.answer.citations
-        ]
+        places = [c.model_dump(exclude={"sha256"}, exclude_defaults=True) for c in self.answer.citations]
         return json.dumps(places) if places else ""
 
 

@@ -49,7 +49,12 @@ reviewapp.evidence = (() => {
     const ends = source === "step" ? [cursor] : [anchor, cursor];
     const start = Math.min(...ends.map(startOf));
     const end = Math.max(...ends.map((unit) => Number(unit.dataset.end ?? unit.dataset.start)));
-    return end > start ? { source, start, end } : { source, start };
+    const place = end > start ? { source, start, end } : { source, start };
+    if (source !== "diff") return place;
+    // Only for the label. The server works out the file and its line again.
+    const first = ends.find((unit) => startOf(unit) === start);
+    const line = Number([...first.querySelectorAll("i")].findLast((cell) => cell.textContent)?.textContent);
+    return { ...place, path: first.closest(".file").dataset.path, ...(line && { line }) };
   }
 
   function isInView(unit) {
@@ -58,7 +63,7 @@ reviewapp.evidence = (() => {
   }
 
   function move(by, extend) {
-    const all = units();
+    const all = units().filter((unit) => unit.offsetHeight);
     const index = cursor?.isConnected && isInView(cursor) ? all.indexOf(cursor) : -1;
     const unit = index < 0 ? all.find(isInView) : all[index + by];
     if (!unit) return paneOf(current).querySelector(by > 0 ? "[data-later], .deferred" : ".more:first-child")?.click();
@@ -103,7 +108,9 @@ reviewapp.evidence = (() => {
 
   let pointer = -1;
   function nextPointer(by) {
-    const links = document.querySelectorAll("#pointers a");
+    // Each pointer's first step, and every step of a warning.
+    const all = [...document.querySelectorAll("#pointers > li > a, #pointers .warning .also a")];
+    const links = all.filter((link, index) => all.findIndex((other) => other.hash === link.hash) === index);
     pointer = (Math.max(pointer, by < 0 ? 0 : -1) + by + links.length) % links.length;
     links[pointer]?.click();
   }

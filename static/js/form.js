@@ -13,7 +13,12 @@ reviewapp.form = (() => {
   const changed = (element) => element.dispatchEvent(new Event("change", { bubbles: true }));
   const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
   const placeOf = ({ source, start, end }) => `${source}-${start}${end ? `-${end}` : ""}`;
-  const labelOf = ({ source, start, end }) => (source === "step" ? `#${start}` : `${source} ${start}${end ? `–${end}` : ""}`);
+
+  function labelOf({ source, start, end, path, line }) {
+    if (source === "step") return `#${start}`;
+    if (path) return path.split("/").at(-1) + (line ? `:${line}` : "");
+    return `${source} line ${start}${end ? `–${end}` : ""}`;
+  }
 
   function focus(metric, takeKeyboard = true) {
     if (!metric) return;

@@ -3,6 +3,8 @@
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.builders import PASSWORD
+
 expect.set_options(timeout=20_000)
 
 CHROMIUM_FLAGS = [
@@ -23,3 +25,23 @@ def assert_accessible(page):
         page.emulate_media(color_scheme=scheme)
         results = Axe().run(page, options=_WCAG)
         assert results.violations_count == 0, f"{page.url} in {scheme}:\n{results.generate_report()}"
+
+
+def press(page, keys):
+    """Keys by name, with spaces between them."""
+    for key in keys.split():
+        page.keyboard.press(key)
+
+
+def wait_until_saved(page):
+    expect(page.locator("#save-state")).to_have_text("Saved ✓")
+
+
+def create_admin(page, install):
+    """Follow a new installation's one-time link, and end on its first page."""
+    page.goto(install.setup_link)
+    page.get_by_label("Username").fill("admin")
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    page.wait_for_url(f"{install.url}/")
+    return page
