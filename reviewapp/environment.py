@@ -2,25 +2,38 @@
 
 import importlib.util
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import dj_database_url
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 
 SQLITE_FILE = "reviewapp.sqlite3"
+LOOPBACK = "127.0.0.1, ::1"
 
 
-def integer(name: str, default: int) -> int:
+def integer(name: str, default: int, minimum: int = 0) -> int:
     text = os.environ.get(name, "").strip()
-    if text and not text.isdecimal():
-        raise ImproperlyConfigured(f"{name} is {text!r}. Set it to a whole number, such as {default}.")
+    if text and not (text.isdecimal() and len(text) <= 9 and int(text) >= minimum):
+        raise ImproperlyConfigured(f"{name} is {text!r}. Set it to a whole number from {minimum}, such as {default}.")
     return int(text) if text else default
+
+
+def items(name: str, default: str = "") -> list[str]:
+    return (os.environ.get(name, "").strip() or default).replace(",", " ").split()
+
+
+def networks(name: str, default: str) -> list[IPv4Network | IPv6Network]:
+    try:
+        return [ip_network(item, strict=False) for item in items(name, default)]
+    except ValueError as error:
+        raise ImproperlyConfigured(f"{name}: {error}. List addresses or ranges, such as 10.0.0.0/24.") from None
 
 
 def data_dir() -> Path:
@@ -55,12 +68,39 @@ def secret_key(folder: Path) -> str:
 def public_url() -> str:
     """The address that people open, without a final slash; empty when it is not set."""
     url = os.environ.get("REVIEWAPP_PUBLIC_URL", "").strip().rstrip("/")
-    parts = urlsplit(url)
-    if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.path):
+    if url and not re.fullmatch(r"https?://([a-z0-9.-]+|\[[0-9a-f:]+\])(:\d{1,5})?", url.lower()):
         raise ImproperlyConfigured(
-            f"REVIEWAPP_PUBLIC_URL is {url!r}. Give a scheme and host with no path, such as https://review.example.com."
+            "REVIEWAPP_PUBLIC_URL must be a scheme and host with no path, such as https://review.example.com."
         )
-    return url
+    # As browsers write an origin, which the CSRF check compares it with.
+    url = url.lower()
+    return url.removesuffix(":443" if url.startswith("https:") else ":80")
+
+
+def oidc_provider() -> dict[str, Any] | None:
+    """The OpenID Connect provider in django-allauth's terms, if one is set."""
+    names = ("REVIEWAPP_OIDC_ISSUER", "REVIEWAPP_OIDC_CLIENT_ID", "REVIEWAPP_OIDC_CLIENT_SECRET")
+    issuer, client_id, secret = values = [os.environ.get(name, "").strip() for name in names]
+    if not any(values):
+        return None
+    if missing := [name for name, value in zip(names, values, strict=True) if not value]:
+        raise ImproperlyConfigured(f"Single sign-on also needs {' and '.join(missing)}.")
+    if not re.fullmatch(r"(https://[^\s/?#]+|http://(localhost|127\.0\.0\.1)(:\d+)?)(/[^\s?#]*)?", issuer):
+        raise ImproperlyConfigured("REVIEWAPP_OIDC_ISSUER must be an https address, such as https://id.example.com.")
+    if importlib.util.find_spec("allauth") is None:
+        raise ImproperlyConfigured("REVIEWAPP_OIDC_ISSUER needs Reviewapp's `oidc` extra. Install it, or unset this.")
+    return {
+        "provider_id": "oidc",
+        "name": os.environ.get("REVIEWAPP_OIDC_NAME", "").strip() or "single sign-on",
+        "client_id": client_id,
+        "secret": secret,
+        "settings": {
+            "server_url": issuer.removesuffix("/.well-known/openid-configuration").rstrip("/"),
+            "oauth_pkce_enabled": True,
+            "fetch_userinfo": False,
+            "scope": ["openid"],
+        },
+    }
 
 
 def database(folder: Path) -> dict[str, Any]:
@@ -77,6 +117,9 @@ def database(folder: Path) -> dict[str, Any]:
     advice = "DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/NAME. Unset it to use SQLite."
     if not url.startswith(("postgres://", "postgresql://")):
         raise ImproperlyConfigured(advice)
+    # The driver would take part of such a password for a host or database name, and print it in its errors.
+    if re.match(r"\w+://[^/?#@]*:[^@]*[/?#][^@=]*@", url):
+        raise ImproperlyConfigured("Percent-encode the password in DATABASE_URL: / is %2F, ? is %3F and # is %23.")
     if importlib.util.find_spec("psycopg") is None:
         raise ImproperlyConfigured("DATABASE_URL needs the PostgreSQL driver. Install Reviewapp's `postgres` extra.")
     try:

@@ -1,6 +1,7 @@
 """One settings module, driven by the environment and safe by default. `docs/configuration.md` lists the variables."""
 
-import os
+import re
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 from reviewapp import environment
@@ -13,11 +14,23 @@ DATABASES = {"default": environment.database(DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 PUBLIC_URL = environment.public_url()
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
-ALLOWED_HOSTS += [host.strip() for host in os.environ.get("REVIEWAPP_ALLOWED_HOSTS", "").split(",") if host.strip()]
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *environment.items("REVIEWAPP_ALLOWED_HOSTS")]
 if PUBLIC_URL:
-    ALLOWED_HOSTS.append(str(urlsplit(PUBLIC_URL).hostname))
+    ALLOWED_HOSTS.append(re.sub(r":\d+$", "", urlsplit(PUBLIC_URL).netloc))
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+
+# The server speaks plain HTTP, so an https address means that a proxy stands in front of it.
+_HTTPS = PUBLIC_URL.startswith("https:")
+TRUSTED_PROXIES = environment.networks("REVIEWAPP_TRUSTED_PROXIES", environment.LOOPBACK if _HTTPS else "")
+if _HTTPS:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    # HSTS preloading binds a whole registered domain and takes months to undo: that is its owner's decision.
+    SILENCED_SYSTEM_CHECKS = ["security.W021"]
 
 CLAIM_MINUTES = environment.integer("REVIEWAPP_CLAIM_MINUTES", 30)
 MAX_UPLOAD_MB = environment.integer("REVIEWAPP_MAX_UPLOAD_MB", 4096)
@@ -29,6 +42,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "django.contrib.humanize",
+    "axes",
     "django_htmx",
     "template_partials",
     "reviewapp.accounts",
@@ -53,6 +67,7 @@ MIDDLEWARE = [
     "reviewapp.web.middleware.AccessMiddleware",
     "reviewapp.runs.body_limit.BodyLimitMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 
 ROOT_URLCONF = "reviewapp.urls"
@@ -84,10 +99,32 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
 MESSAGE_STORAGE = "django.contrib.messages.storage.fallback.FallbackStorage"
 CSRF_FAILURE_VIEW = "reviewapp.web.errors.csrf_failed"
+
+# By name and address together, so that nobody can lock out a colleague who is elsewhere, or a whole office.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = environment.integer("REVIEWAPP_SIGN_IN_ATTEMPTS", 5, minimum=1)
+AXES_COOLOFF_TIME = timedelta(minutes=environment.integer("REVIEWAPP_LOCKOUT_MINUTES", 15, minimum=1))
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_CLIENT_IP_CALLABLE = "reviewapp.accounts.throttling.client_address"
+AXES_USERNAME_CALLABLE = "reviewapp.accounts.throttling.attempted_name"
+AXES_LOCKOUT_CALLABLE = "reviewapp.accounts.throttling.locked_out"
+# It stores a failed form's other fields as they were typed.
+AXES_SENSITIVE_PARAMETERS = ["username", "new_password", "csrfmiddlewaretoken"]
+
+_OIDC = environment.oidc_provider()
+OIDC_NAME = _OIDC["name"] if _OIDC else ""
+if _OIDC:
+    INSTALLED_APPS += ["allauth.account", "allauth.socialaccount", "allauth.socialaccount.providers.openid_connect"]
+    MIDDLEWARE += ["allauth.account.middleware.AccountMiddleware"]
+    ACCOUNT_USER_MODEL_EMAIL_FIELD = None
+    SOCIALACCOUNT_ADAPTER = "reviewapp.accounts.oidc.Adapter"
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_OIDC]}}
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
@@ -109,8 +146,14 @@ TIME_ZONE = "UTC"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {
+        "plain": {"()": "reviewapp.logs.MaskingFormatter", "fmt": "%(asctime)s %(levelname)s %(name)s: %(message)s"}
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    "loggers": {
+        "axes": {"level": "ERROR"},
+        "django": {"handlers": [], "level": "ERROR"},
+        "gunicorn.error": {"handlers": ["stderr"], "propagate": False},
+    },
 }

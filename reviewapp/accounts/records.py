@@ -1,4 +1,6 @@
-"""Create accounts, for actions that have already checked permission."""
+"""Create and lock accounts, for actions that have already checked permission."""
+
+from django.db.models import Q
 
 from reviewapp.access import SYSTEM, Actor
 from reviewapp.accounts.models import Role, User, fold
@@ -27,3 +29,12 @@ def add_user(actor: Actor, username: str, *, role: str = Role.REVIEWER, kind: st
     user.save()
     trail.append(actor, trail.Event("account.created", username, after={"role": role, "kind": kind}))
     return user
+
+
+def lock_user(user: User) -> User:
+    """The account afresh. Call it before taking the trail's lock.
+
+    The admins' rows are locked with it, so that two of them cannot remove each other at the same moment.
+    """
+    rows = User.objects.filter(Q(pk=user.pk) | Q(role=Role.ADMIN)).order_by("pk").select_for_update(no_key=True)
+    return next(row for row in rows if row.pk == user.pk)

@@ -3,18 +3,19 @@
 from typing import Any
 
 from django import forms
-from django.contrib.auth import login, password_validation
+from django.conf import settings
+from django.contrib.auth import password_validation
 from django.contrib.auth import views as auth_views
 from django.contrib.auth.forms import AuthenticationForm
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
 
 from reviewapp.access import PUBLIC, allow
 from reviewapp.accounts.links import find_link, has_admin, use_link
+from reviewapp.accounts.sessions import start_session
+from reviewapp.accounts.throttling import forget_failures
 from reviewapp.web.requests import Request
 from scoring.base import InputError
-
-PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
 
 
 class SignInForm(AuthenticationForm):
@@ -26,20 +27,28 @@ class SignIn(auth_views.LoginView):
     form_class = SignInForm
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        return super().get_context_data(**kwargs, has_admin=has_admin())
+        return super().get_context_data(**kwargs, has_admin=has_admin(), provider=settings.OIDC_NAME)
+
+    def form_valid(self, form: AuthenticationForm) -> HttpResponse:
+        start_session(self.request, form.get_user())
+        return HttpResponseRedirect(self.get_success_url())
 
 
 sign_in = allow(PUBLIC)(SignIn.as_view())
 sign_out = allow(PUBLIC)(auth_views.LogoutView.as_view(next_page="sign-in"))
 
 
-class PasswordForm(forms.Form):
-    password = forms.CharField(
+def new_password_field() -> forms.CharField:
+    return forms.CharField(
         strip=False,
         help_text="At least 10 characters.",
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
         validators=[password_validation.validate_password],
     )
+
+
+class PasswordForm(forms.Form):
+    password = new_password_field()
 
 
 class FirstAdminForm(PasswordForm):
@@ -59,6 +68,10 @@ def welcome(request: Request, token: str) -> HttpResponse:
         except InputError as error:
             form.add_error(None, str(error))
         else:
-            login(request, user, backend=PASSWORD_BACKEND)
+            forget_failures(user)
+            start_session(request, user)
             return redirect("home")
-    return render(request, "accounts/welcome.html", {"form": form, "invited": link.user})
+    context = {"form": form, "invited": link.user, "token": token, "provider": settings.OIDC_NAME}
+    response = render(request, "accounts/welcome.html", context)
+    response["Referrer-Policy"] = "strict-origin"  # Or the link would reach a proxy's logs as a referrer.
+    return response

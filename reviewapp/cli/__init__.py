@@ -25,6 +25,7 @@ COMMANDS = {
     "score": "score",
     "scores": "scores",
     "serve": "serve",
+    "user": "user",
     "verify": "verify",
 }
 
