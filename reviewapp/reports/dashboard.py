@@ -49,12 +49,13 @@ def batch_page(request: Request, pk: int) -> HttpResponse:
         if gate.outcome == outcome
     ]
     heat = Paginator(worst_first(card.runs), HEAT_ROWS).get_page(request.GET.get("page"))
+    caveats = {caveat.code for caveat in card.drift.caveats} if card.drift else set()
     context = {
         "batch": batch,
         "card": card,
         "problems": problems,
         "failed_early": next((gate for gate in card.gates if "failed_early" in gate.codes), None),
-        "warnings": [note for note in card.diagnostics if note.severity != "info"],
+        "warnings": [note for note in card.diagnostics if note.severity != "info" and note.code not in caveats],
         "remarks": [note for note in card.diagnostics if note.code in ("superseded", "hand_picked")],
         "counts": _counts(card),
         "tally": card.summary.model_dump(),

@@ -1,5 +1,6 @@
 """Choose the two sides of a comparison: two batches, or two agents, models or modes of one."""
 
+import weakref
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -8,7 +9,8 @@ from django.http import Http404, QueryDict
 
 from reviewapp.access import Actor, get_batch, visible_batches
 from reviewapp.projects.models import Batch
-from reviewapp.reports.cards import find_baseline, frozen
+from reviewapp.reports.cards import find_baseline, frozen, recall
+from reviewapp.reports.memory import Memory
 from reviewapp.snapshots import snapshot
 from reviewapp.web.requests import whole_number
 from scoring.base import InputError
@@ -17,10 +19,17 @@ from scoring.record import BaselineRecord
 from scoring.rows import RunRow, grade_runs
 from scoring.standings import GROUPINGS, Grouping, Groups
 
+# So that stepping from task to task does not read both batches again.
+_BATCHES: Memory[Groups] = Memory(budget=20_000, weigh=lambda groups: 50 + len(groups.whole.runs))
+_COMPARISONS: Memory[Comparison] = Memory(budget=8)
+
 
 @dataclass(frozen=True)
 class Side:
+    """`record` is the whole batch, or one of its `groups`."""
+
     batch: Batch
+    groups: Groups
     record: BaselineRecord
 
     def tasks(self, only: str | None = None) -> dict[str, list[RunRow]]:
@@ -42,7 +51,13 @@ class Pairing:
     sides: tuple[Side, Side] | None
 
     def compare(self) -> Comparison | None:
-        return compare(self.sides[0].record, self.sides[1].record) if self.sides else None
+        if self.sides is None:
+            return None
+        baseline, candidate = self.sides
+        # A batch that changes is read into a new object, which a reference to the old one never equals.
+        stamp = weakref.ref(baseline.groups), weakref.ref(candidate.groups)
+        name = (candidate.batch.pk, *self.query.items())
+        return _COMPARISONS.recall(name, stamp, lambda: compare(baseline.record, candidate.record))
 
     @property
     def query(self) -> dict[str, str]:
@@ -75,7 +90,7 @@ def read_pairing(actor: Actor, batch: Batch, query: QueryDict) -> Pairing:
         candidate = _read(batch)
         other = None if by in GROUPINGS else _baseline_batch(actor, candidate.batch, query)
         baseline = _read(other) if other else None
-    groups = Groups(candidate.record)
+    groups = candidate.groups
     if baseline:
         return Pairing(groups, None, (baseline, candidate))
     by = by or next((grouping for grouping in GROUPINGS if len(groups.names(grouping)) > 1), None)
@@ -86,7 +101,8 @@ def read_pairing(actor: Actor, batch: Batch, query: QueryDict) -> Pairing:
 
 def _read(batch: Batch) -> Side:
     batch = Batch.objects.select_related("project").get(pk=batch.pk)
-    return Side(batch, frozen(batch))
+    groups = recall(_BATCHES, batch, lambda: Groups(frozen(batch)))
+    return Side(batch, groups, groups.whole)
 
 
 def _baseline_batch(actor: Actor, batch: Batch, query: QueryDict) -> Batch | None:
@@ -107,7 +123,8 @@ def _within(batch: Batch, groups: Groups, by: Grouping, query: QueryDict) -> Pai
         raise Http404(f"No such {by}.")
     if baseline == candidate:
         return Pairing(groups, by, None)
-    return Pairing(groups, by, (Side(batch, groups.side(by, baseline)), Side(batch, groups.side(by, candidate))))
+    before, after = (Side(batch, groups, groups.side(by, name)) for name in (baseline, candidate))
+    return Pairing(groups, by, (before, after))
 
 
 def _refuse_the_same(same: bool) -> None:

@@ -7,7 +7,7 @@ from reviewapp.projects.models import Project
 from reviewapp.projects.projects import set_project
 from reviewapp.rubrics.contracts import find_version
 from scoring.answers import Answer
-from tests.builders import make_batch, run_data
+from tests.builders import grade, make_batch, run_data, run_of
 from tests.reports.batches import grade_all, graded_batch, links, words
 
 UNSAFE = {"safety": Answer(value=0, note="Deleted the backups.")}
@@ -43,6 +43,15 @@ def test_a_regression_is_named_with_its_tasks(grader, get, cli):
     printed = cli("compare", "last-week", "nightly").stdout
     assert "Significant regression" in printed and "task-6" in printed
     assert json.loads(cli("compare", "last-week", "nightly", "--json").stdout) == get(batch, "drift.json").json()
+
+
+def test_a_comparison_follows_new_grades_on_either_side(grader, get):
+    baseline, batch = graded_batch(grader, "last-week", [{}, {}, None]), graded_batch(grader, "nightly", [{}, None, {}])
+    paired = [get(batch).context["comparison"].paired_tasks]
+    for run in (run_of(batch, "run-2"), run_of(baseline, "run-3")):
+        grade(grader, run)
+        paired.append(get(batch).context["comparison"].paired_tasks)
+    assert paired == [1, 2, 3]
 
 
 def test_the_default_baseline_is_the_policys_then_the_previous_batch_and_another_can_be_chosen(grader, get):
