@@ -100,8 +100,6 @@ def _load(path: Path, tables: dict[str, Table], lines: Iterator[Any]) -> Counter
         name = "the links between its tables"
         connection.check_constraints()
     except (DataError, IntegrityError, ValidationError, LookupError, TypeError, ValueError) as error:
-        if isinstance(error, InputError):
-            raise
         for _ in lines:  # Damage is the likelier cause, and only the end of the file can show it.
             pass
         cause = " ".join(str(error).split())[:300]

@@ -6,6 +6,8 @@ from typing import Any
 from django.db import connection, models
 from django.db.migrations.loader import MigrationLoader
 
+from scoring.wording import counted
+
 Migration = tuple[str, str]
 Table = type[models.Model]
 
@@ -42,4 +44,4 @@ def has_rows(table: str) -> bool:
 
 def describe_counts(rows: Mapping[str, int]) -> str:
     nouns = {"runs_run": "run", "reviews_review": "review", "accounts_user": "account", "audit_auditevent": "event"}
-    return ", ".join(f"{rows[table]:,} {noun}{'' if rows[table] == 1 else 's'}" for table, noun in nouns.items())
+    return ", ".join(counted(rows[table], noun) for table, noun in nouns.items())

@@ -1,0 +1,13 @@
+import click
+
+from reviewapp.cli.database import database
+
+
+@click.command()
+def command() -> None:
+    """Rewrite the database's files without the bytes that a purge erased. Graders' saves wait meanwhile."""
+    with database():
+        from reviewapp.operations.compacting import compact
+
+        compact()
+    click.echo("Compacted the database.")
