@@ -1,5 +1,6 @@
 """`reviewapp scores`: score sheets into and out of a batch."""
 
+import sys
 from pathlib import Path
 from typing import Literal
 
@@ -89,7 +90,7 @@ def export_scores(
 ) -> None:
     """Export every current review, with its notes and citations."""
     workbook = format_for(format, out, ("csv", "xlsx")) == "xlsx"
-    if workbook and out is None and click.get_text_stream("stdout").isatty():
+    if workbook and out is None and sys.stdout.isatty():
         raise InputError("A workbook cannot be shown in a terminal. Add --out FILE.xlsx.")
     with database() as actor:
         from reviewapp.projects.batches import find_batch

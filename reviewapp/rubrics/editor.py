@@ -184,7 +184,7 @@ def publish(request: Request, name: str) -> HttpResponse:
             )
             messages.success(request, f"Published {version}. Projects and batches keep their version until moved.")
             return redirect("rubric", version.name, version.number)
-    context = _frame(draft) | {"cosmetic": cosmetic, "reason": given.get("reason", "")}
+    context: dict[str, Any] = _frame(draft) | {"cosmetic": cosmetic, "reason": given.get("reason", "")}
     if (rubric := context.get("rubric")) and (last := context["last"]):
         contract = Contract(rubric, last.number + 1, next_meanings(rubric, last, cosmetic))
         batches = visible_batches(request.actor).filter(rubric_version__name=name, archived=False)

@@ -18,8 +18,8 @@ def _prose(label: str, rows: int = 2, help_text: str = "") -> forms.CharField:
     return forms.CharField(label=label, required=False, max_length=MAX_NOTE_LENGTH, widget=widget, help_text=help_text)
 
 
-def key_from(title: str, joiner: str = "_") -> str:
-    return joiner.join(re.findall(r"[^\W_]+", title.lower()))[:64]
+def key_from(title: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", title.lower()))[:64]
 
 
 class _EditForm(forms.Form):

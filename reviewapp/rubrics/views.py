@@ -144,7 +144,7 @@ def move_batch(request: Request, pk: int) -> HttpResponse:
     newer = (v for v in choices if v.name == current.rubric.name and (v.number or 0) > (current.number or 0))
     target = next(newer, None)
     with showing_errors(request):
-        target = find_version(given["to"]) if given.get("to") else target  # type: ignore[arg-type]
+        target = find_version(given["to"]) if given.get("to") else target
         if request.method == "POST" and target and given.get("to"):
             change_batch(actor=request.actor, batch=batch, version=target, reason=given.get("reason", ""))
             messages.success(request, f"{batch.name} is now on {target}.")

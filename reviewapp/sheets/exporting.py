@@ -14,7 +14,7 @@ from reviewapp.runs.models import Run
 from reviewapp.sheets.names import sheet_name
 from reviewapp.sheets.stored import latest_revisions
 from reviewapp.snapshots import snapshot
-from scoring.answers import NOT_APPLICABLE, Answer, InvalidReason
+from scoring.answers import MAX_NOTE_LENGTH, NOT_APPLICABLE, Answer, InvalidReason, label_of
 from scoring.sheets import SheetReview, write_sheet
 
 
@@ -56,7 +56,9 @@ def _review(run: Run, revision: Revision, contract: Contract) -> SheetReview:
     # A sheet has no metadata, so it has to say which conditional metrics this run was not asked.
     for metric in () if revision.invalid else contract.rubric.metrics.values():
         if metric.applicable and (reason := metric.excluded_because(run.metadata)):
-            answers[metric.key] = Answer(value=NOT_APPLICABLE, note=reason)
+            given = answers.get(metric.key, Answer())
+            note = reason if given.value is None else f"{reason} Not counted: {label_of(given.value)}. {given.note}"
+            answers[metric.key] = given.model_copy(update={"value": NOT_APPLICABLE, "note": note[:MAX_NOTE_LENGTH]})
     invalid = cast(InvalidReason | None, revision.invalid or None)
     name = sheet_name(revision.review.reviewer)
     return SheetReview(run.key, run.task_id or None, name, answers, invalid, revision.note)

@@ -33,7 +33,7 @@ class UploadForm(forms.Form):
                 raise forms.ValidationError(f"{file.name} is over {MAX_UPLOAD_MB} MB. Use `reviewapp scores import`.")
             given |= {"content": file.read(), "held_name": file.name}
             self.data = self.data.copy()  # type: ignore[attr-defined]
-            self.data["held"], self.data["held_name"] = base64.b64encode(given["content"]).decode(), file.name  # type: ignore[index]
+            self.data["held"], self.data["held_name"] = base64.b64encode(given["content"]).decode(), file.name
         elif "file" not in self.errors:
             try:
                 given["content"] = base64.b64decode(given.get("held", ""), validate=True)

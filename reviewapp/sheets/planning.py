@@ -190,6 +190,9 @@ class _Planner:
             self.notices["an earlier imported review gets a new revision"].append(run.key)
             if latest.answers_under(self.batch.contract).keys() - review.answers.keys():
                 self.notices["the new revision leaves blank what the earlier one answered"].append(run.key)
+        if not review.reviewer and user.kind == User.Kind.IMPORTED and self.batch.policy.slots_for(run.key) > 1:
+            text = f"{shown(user.username)} fills one of several slots, so it must be none of the other reviewers"
+            self.notices[text].append(run.key)
         if verdict is None and user.kind != User.Kind.JUDGE:
             self.notices["an incomplete review is kept, but fills no slot"].append(run.key)
         if any(a.count is not None and self._is_excluded(run, key) for key, a in review.answers.items()):
@@ -205,7 +208,8 @@ class _Planner:
 
     def _adds_nothing(self, run: Run, review: SheetReview, latest: Revision) -> bool:
         """The same scores, and no other words. So a sheet without notes never erases the stored ones."""
-        stored = self._asked(run, latest.answers_under(self.batch.contract))
+        carried = latest.answers_under(self.batch.contract)
+        stored = {k: a for k, a in carried.items() if k in review.answers or not self._is_excluded(run, k)}
         if latest.withdrawn or latest.invalid != (review.invalid or "") or _values(stored) != _values(review.answers):
             return False
         return run.purged or (

@@ -5,11 +5,13 @@ from pathlib import PurePath
 from typing import Any, Literal
 
 from django.contrib import messages
+from django.db.models import Exists, OuterRef
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from reviewapp.access import Ability, allow, get_batch, require, with_visible_answers
+from reviewapp.access import FILLED, Ability, allow, get_batch, require, with_visible_answers
 from reviewapp.projects.models import Batch
+from reviewapp.reviews.models import Review
 from reviewapp.sheets.exporting import export_sheet
 from reviewapp.sheets.forms import NewBatchForm, UploadForm
 from reviewapp.sheets.importing import batch_for_sheet, import_sheet
@@ -26,7 +28,7 @@ _TYPES = {"csv": "text/csv; charset=utf-8", "xlsx": "application/vnd.openxmlform
 def batch_sheets(request: Request, pk: int) -> HttpResponse:
     batch = get_batch(request.actor, pk)
     form = UploadForm(request.POST if request.method == "POST" else None, request.FILES or None)
-    reviewed = batch.runs.filter(reviews__isnull=False).distinct()
+    reviewed = batch.runs.filter(Exists(Review.objects.filter(run=OuterRef("pk")))).exclude(FILLED)
     hidden = reviewed.count() - with_visible_answers(request.actor, reviewed).count()
     return _upload(request, "sheets/batch.html", form, lambda _: batch, {"batch": batch, "hidden": hidden})
 

@@ -117,3 +117,10 @@ def test_only_admins_see_or_change_drafts(lead, draft, adjudicator, client_of):
     assert all("Is it clear?" in other.get(f"/rubrics/small/1/{page}").text for page in ("", "form/", "rubric.yaml"))
     lead.post(f"{HERE}discard/", {"draft": draft.pk, "edits": 0})
     assert not drafting.drafts().exists()
+
+
+@pytest.mark.parametrize(("address", "queries"), [("/rubrics/", 3), ("/rubrics/big/draft/", 10)])
+def test_lists_take_a_fixed_number_of_queries(lead, draft, django_assert_max_num_queries, address, queries):
+    drafting.start_draft(actor=SYSTEM, name="big", source=contract_of(find_version("agent-run-detailed").id).rubric)
+    with django_assert_max_num_queries(queries):
+        assert lead.get(address).status_code == 200

@@ -1,6 +1,7 @@
 import pytest
 
 from reviewapp.access import SYSTEM, Actor
+from reviewapp.projects.batches import change_batch
 from reviewapp.reviews.content import Content
 from reviewapp.reviews.models import Review, Revision
 from reviewapp.reviews.reviewing import submit_review, withdraw_review
@@ -78,3 +79,14 @@ def test_an_export_holds_only_what_its_reader_may_see(grader, colleague, viewer)
     filled = [("run-1", "grader-1"), ("run-1", "grader-2")]
     assert rows(Actor.of(viewer)) == rows(Actor.of(colleague)) == [*filled, ("run-2", None), ("run-3", None)]
     assert rows(Actor.of(grader)) == rows(SYSTEM) == [*filled, ("run-2", "grader-1"), ("run-3", None)]
+
+
+def test_a_score_that_a_later_contract_excludes_is_exported_but_not_counted(cli, grader, tmp_path):
+    batch = make_batch(runs=[run_data("run-1", metadata={"scenario": "docs"})], version=small_version())
+    grade(grader, run_of(batch), style=0)
+    change_batch(actor=SYSTEM, batch=batch, version=small_version(applicable={"scenario": "deploy"}), reason="Scope.")
+    cli("scores", "export", "--batch", "nightly", "--out", sheet := tmp_path / "s.csv")
+    assert "Not counted: 0." in sheet.read_text()
+    assert "1 already here" in cli("scores", "import", sheet, "--batch", "nightly").stdout
+    cli("scores", "import", sheet, "--batch", "copy", "--rubric", "small", "--create-runs")
+    assert verdicts(batch.project.batches.get(name="copy")) == verdicts(batch) == {"run-1": "PASS"}
