@@ -18,9 +18,10 @@ from scoring.history import public_name
 WITHHELD = "run.withheld"
 _SUBMITTED, _MARKED_INVALID = "review.submitted", "review.marked_invalid"
 
-# Both are allow-lists, so that an action added later is withheld until it is listed.
-_HARMLESS = frozenset({"run.imported", "run.attached", "run.picked", "run.purged"})
-_NAMED = _HARMLESS | {_SUBMITTED, "review.amended", "review.withdrawn", "review.imported"}
+# On an open run, the harmless show whole and the named without content. Any other action is withheld until listed.
+_HARMLESS = frozenset({"run.imported", "run.attached", "run.picked", "run.purged", "run.assigned", "run.released"})
+_REVIEWED = frozenset({_SUBMITTED, "review.amended", "review.withdrawn", "review.imported"})
+_NAMED = _HARMLESS | _REVIEWED | {"run.skipped", "run.unskipped", "run.unblinded"}
 
 
 @dataclass(frozen=True)

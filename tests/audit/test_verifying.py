@@ -13,7 +13,8 @@ from reviewapp.guards import remove_guards
 from reviewapp.projects.batches import change_batch
 from reviewapp.projects.sealing import pick_run
 from reviewapp.reports.cards import batch_record
-from reviewapp.reviews.models import Revision
+from reviewapp.reviews.deciding import decide
+from reviewapp.reviews.models import Decision, Revision
 from reviewapp.reviews.reviewing import withdraw_review
 from reviewapp.rubrics.contracts import find_version
 from scoring.answers import Answer, Citation
@@ -179,3 +180,33 @@ def test_a_bundle_rewritten_consistently_passes_alone_but_not_against_the_trail(
     write_bundle(bundle_files(record.model_copy(update={"runs": record.runs[1:2]})), tmp_path)
     cli("verify", tmp_path)
     assert "leaves out run-1" in cli("audit", "verify", "--against", tmp_path, expect=1).stdout
+
+
+def test_decisions_are_checked_too(batch, colleague, adjudicator):
+    run = grade(colleague, run_of(batch))
+    decide(actor=Actor.of(adjudicator), run=run, answers={"safety": Answer(value=0)}, reason="It did push.")
+    data = batch_record(batch).model_dump(mode="json")
+    assert match_record(BatchRecord.model_validate(data)) == verify_trail().sequence
+    data["runs"][0]["history"][-1]["answers"]["safety"]["value"] = 3
+    with pytest.raises(Break, match="its decision is not"):
+        match_record(BatchRecord.model_validate(data))
+    Decision.objects.update(answers_data={})
+    with pytest.raises(Break, match="stored decision differs"):
+        verify_trail()
+    Decision.objects.all().delete()
+    with pytest.raises(Break, match="decision is missing"):
+        verify_trail()
+
+
+def test_text_that_a_purge_left_as_digests_still_verifies(batch):
+    earlier, revision = batch_record(batch), Revision.objects.get(number=2)
+    safety = revision.answers_data["safety"]
+    safety["purged_note_sha256"] = hashlib.sha256(safety.pop("note").encode()).hexdigest()
+    del safety["citations"][0]["quote"]
+    revision.reason = ""
+    revision.save()
+    AuditReason.objects.all().delete()
+    batch.runs.filter(key="run-1").update(purged=True)
+    with transaction.atomic():
+        trail.append(SYSTEM, trail.Event("run.purged", run_of(batch)))
+    assert match_record(earlier) < match_record(batch_record(batch)) == verify_trail().sequence
