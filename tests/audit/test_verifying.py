@@ -10,6 +10,7 @@ from reviewapp.audit.matching import match_record
 from reviewapp.audit.models import AuditEvent, AuditReason
 from reviewapp.audit.verifying import Break, verify_trail
 from reviewapp.guards import remove_guards
+from reviewapp.operations.purging import purge_run
 from reviewapp.projects.batches import change_batch
 from reviewapp.projects.sealing import pick_run
 from reviewapp.reports.cards import batch_record
@@ -198,15 +199,8 @@ def test_decisions_are_checked_too(batch, colleague, adjudicator):
         verify_trail()
 
 
-def test_text_that_a_purge_left_as_digests_still_verifies(batch):
-    earlier, revision = batch_record(batch), Revision.objects.get(number=2)
-    safety = revision.answers_data["safety"]
-    safety["purged_note_sha256"] = hashlib.sha256(safety.pop("note").encode()).hexdigest()
-    del safety["citations"][0]["quote"]
-    revision.reason = ""
-    revision.save()
-    AuditReason.objects.all().delete()
-    batch.runs.filter(key="run-1").update(purged=True)
-    with transaction.atomic():
-        trail.append(SYSTEM, trail.Event("run.purged", run_of(batch)))
+def test_the_trail_and_an_older_bundle_outlive_a_purge(batch):
+    earlier = batch_record(batch)
+    purge_run(actor=SYSTEM, run=run_of(batch), reason="A key leaked.")
+    assert "Pushed." in str(earlier) and "Pushed." not in str(batch_record(batch))
     assert match_record(earlier) < match_record(batch_record(batch)) == verify_trail().sequence
