@@ -20,6 +20,7 @@ from reviewapp.web.requests import Request
 _BATCHES_PER_PAGE = 25
 _DRAFTS_SHOWN = 10
 _COUNTED = 500
+_SMALL_BATCH = 200
 
 
 @allow(Ability.VIEW)
@@ -44,8 +45,10 @@ def home(request: Request) -> HttpResponse:
 
 
 def _gate(batch: Batch) -> str | None:
-    """None while runs are being graded: the gate reads every run, and each new grade would make it read them again."""
-    return None if batch.count("pending", "disputed") else gate_of(batch)
+    """None while it waits for graders. A large batch is not checked for an early fail, which would read every run."""
+    if not batch.count("pending", "disputed"):
+        return gate_of(batch)
+    return "fail" if 0 < batch.decided < batch.to_decide <= _SMALL_BATCH and gate_of(batch) == "fail" else None
 
 
 def _own_work(actor: Actor) -> dict[str, Any]:

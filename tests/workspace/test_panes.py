@@ -5,7 +5,8 @@ import pytest
 from reviewapp.workspace.excerpts import PART
 from tests.builders import make_batch, run_data, run_of
 
-JUNIT = """<testsuite><testcase name="test_fine"/><testcase name="test_broken"><failure>boom</failure></testcase></testsuite>"""
+JUNIT = """<testsuite><testcase name="test_fine"/>
+<testcase name="test_broken"><failure>boom</failure></testcase></testsuite>"""
 EDIT = {"tool": "Edit", "arguments": {"file_path": "a.py", "old_string": "x = 1", "new_string": "x = 2"}}
 
 

@@ -1,0 +1,57 @@
+"""Measure Reviewapp beside Label Studio 1.23, and as its batches grow. Linux only; all traffic stays on loopback."""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.benchmarks import report
+from tests.benchmarks.label_studio import LabelStudio
+from tests.benchmarks.measuring import note
+from tests.benchmarks.ours import Reviewapp
+from tests.benchmarks.scale import SIZES, measure_scale
+from tests.benchmarks.work import measure
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def install(venv, requirement):
+    """Compiled to bytecode, as pip would leave it."""
+    uv = shutil.which("uv", path=Path(sys.executable).parent) or "uv"
+    note("Installing", requirement)
+    subprocess.run([uv, "venv", "--quiet", "--allow-existing", "--python", sys.executable, venv], check=True)
+    options = ["--quiet", "--compile-bytecode", "--reinstall-package", "reviewapp", "--python", venv / "bin/python"]
+    subprocess.run([uv, "pip", "install", *options, requirement], check=True)
+    return venv
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
+    parts = ["label-studio", "reviewapp", "scale"]
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--label-studio", type=Path, default=ROOT / ".venv/label-studio", help="where to install it")
+    parser.add_argument("--repeats", type=int, default=3, help="of each page load")
+    args = parser.parse_args()
+
+    figures = {}
+    with tempfile.TemporaryDirectory(prefix="reviewapp-bench-") as scratch:
+        folder = Path(scratch)
+        ours = install(folder / "venv", ROOT)
+        if "label-studio" in args.only:
+            venv = install(args.label_studio.absolute(), "label-studio==1.23.*")
+            figures["label-studio"] = measure(LabelStudio(venv, folder / "label-studio"), args.repeats)
+        if "reviewapp" in args.only:
+            figures["reviewapp"] = measure(Reviewapp(ours, folder / "reviewapp"), args.repeats)
+        if "scale" in args.only:
+            figures["scale"] = {size: measure_scale(Reviewapp(ours, folder / str(size)), size) for size in SIZES}
+    print(json.dumps(figures, indent=1))
+    if "label-studio" in figures and "reviewapp" in figures:
+        print(report.comparison(figures["label-studio"], figures["reviewapp"]), end="\n\n")
+    if "scale" in figures:
+        print(report.growth(figures["scale"]))
+
+
+main()

@@ -1,0 +1,156 @@
+"""Label Studio 1.23 in its default set-up (SQLite, its own server), on loopback, with its call-outs off."""
+
+import json
+import os
+import secrets
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from functools import partial
+
+from tests.benchmarks.agent_runs import CATEGORIES
+from tests.faults.grader import Grader, Refused, Unreachable
+from tests.processes import free_port
+
+OWNER = "owner@example.com"
+NO_CALL_OUTS = {
+    "COLLECT_ANALYTICS": "false",
+    "SENTRY_DSN": "",
+    "FRONTEND_SENTRY_DSN": "",
+    "LATEST_VERSION_CHECK": "false",
+    "FEATURE_FLAGS_OFFLINE": "true",
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
+# /heidi-tips/ makes the server fetch from GitHub and has no setting, so its Python may reach loopback only.
+LAUNCHER = """
+import socket, sys
+def check(host):
+    if host not in ("127.0.0.1", "localhost"):
+        raise OSError("call-outs are disabled")
+resolve, connect = socket.getaddrinfo, socket.socket.connect
+def getaddrinfo(host, *args, **kwargs):
+    check(host)
+    return resolve(host, *args, **kwargs)
+def guarded_connect(self, address):
+    check(address[0])
+    return connect(self, address)
+socket.getaddrinfo, socket.socket.connect = getaddrinfo, guarded_connect
+from label_studio.server import main
+sys.exit(main())
+"""
+# Two columns and pre-wrapped monospace text: what a careful user would write.
+_QUESTIONS = "".join(
+    f'<Header value="{title}" size="5" style="margin:0"/>'
+    f'<Choices name="c{n}" toName="dialogue" choice="single-radio" showInline="true" required="true">'
+    + "".join(f'<Choice value="{score}"/>' for score in range(4))
+    + "</Choices>"
+    for n, title in enumerate(CATEGORIES)
+)
+LABEL_CONFIG = f"""<View style="display:flex;gap:16px">
+<Style>.run [class*="dialoguetext"], .run [class*="dialoguetext"] * {{
+white-space:pre-wrap; font-size:12px; font-family:monospace !important }}</Style>
+<View className="run" style="flex:3;min-width:0;max-height:75vh;overflow:auto">
+<Text name="task" value="$task"/>
+<Paragraphs name="dialogue" value="$dialogue" layout="dialogue" nameKey="author" textKey="text"/>
+</View><View style="flex:1;min-width:240px;max-height:75vh;overflow:auto">{_QUESTIONS}
+<TextArea name="note" toName="dialogue" placeholder="Note" rows="2" maxSubmissions="1" editable="true"/>
+</View></View>"""
+
+
+def _as_task(run):
+    dialogue = []
+    for step in run["steps"]:
+        dialogue.append({"author": "agent", "text": "[{number}] {thought}\n$ {command}".format(**step)})
+        dialogue.append({"author": "shell", "text": "{output}\n(exit {exit_code})".format(**step)})
+    dialogue.append({"author": "agent", "text": run["report"]})
+    return {"data": {"run_id": run["run_id"], "agent": run["agent"], "task": run["task"], "dialogue": dialogue}}
+
+
+def _send(client, address, body):
+    data = body if isinstance(body, bytes) else json.dumps(body).encode()
+    reply = client.request("POST", address, data, {"Content-Type": "application/json"})
+    if reply.status not in (200, 201):
+        raise Refused(reply)
+    return json.loads(reply.text)
+
+
+class LabelStudio:
+    name = "Label Studio"
+    # The run's last message, all 32 choices and Submit are in the page.
+    usable = """() => document.querySelectorAll('input[type=radio]').length >= 32
+      && [...document.querySelectorAll('button')].some(b => b.textContent.trim() === 'Submit')
+      && document.querySelector('.run')?.textContent.includes('End of run')"""
+
+    def __init__(self, venv, folder):
+        self.venv, self.folder, self.process = venv, folder, None
+        self.port, self.password = free_port(), secrets.token_urlsafe(16)
+        self.url = f"http://127.0.0.1:{self.port}"
+        folder.mkdir()
+
+    def start(self):
+        env = {"PATH": os.defpath, "HOME": str(self.folder), "TMPDIR": str(self.folder), "LANG": "C.UTF-8"}
+        env |= {"LABEL_STUDIO_USERNAME": OWNER, "LABEL_STUDIO_PASSWORD": self.password, **NO_CALL_OUTS}
+        env["LABEL_STUDIO_BASE_DATA_DIR"] = str(self.folder)
+        command = [self.venv / "bin/python", "-c", LAUNCHER, "start", "--no-browser"]
+        command += ["--internal-host", "127.0.0.1", "--port", str(self.port)]
+        log = self.folder / "server.log"
+        with log.open("ab") as file:
+            self.process = subprocess.Popen(
+                command, env=env, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=file, stderr=file, process_group=0
+            )
+        deadline = time.monotonic() + 400
+        while self.process.poll() is None and time.monotonic() < deadline:
+            with suppress(Unreachable):
+                return Grader(self.url).get("/user/login/")
+            time.sleep(0.05)
+        raise RuntimeError(f"Label Studio did not start:\n{log.read_text()[-2000:]}")
+
+    def stop(self):
+        if self.process:
+            with suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+
+    def set_up(self):
+        self.owner = self._sign_in(OWNER, "login", timeout=300)
+
+    def new_grader(self, number, timeout):
+        return self._sign_in(f"grader{number}@example.com", "signup", timeout)
+
+    def _sign_in(self, email, page, timeout):
+        client = Grader(self.url, timeout)
+        client.get(f"/user/{page}/")
+        client.post(f"/user/{page}/", {"email": email, "password": self.password}, 302)
+        return client
+
+    def new_batch(self, name):
+        return _send(self.owner, "/api/projects/", {"title": name, "label_config": LABEL_CONFIG})["id"]
+
+    def upload(self, batch, runs):
+        """Returns the request, ready to be timed."""
+        return partial(
+            _send, self.owner, f"/api/projects/{batch}/import", json.dumps(list(map(_as_task, runs))).encode()
+        )
+
+    def count_runs(self, batch):
+        return json.loads(self.owner.get(f"/api/projects/{batch}/").text)["task_number"]
+
+    def grading_page(self, batch):
+        return f"/projects/{batch}/data?labeling=1"
+
+    def claim(self, client, batch):
+        """What "Label All Tasks" sends. With filters, even empty ones, it ignores locks."""
+        return _send(client, f"/api/dm/actions?id=next_task&project={batch}", {"project": str(batch)})["id"]
+
+    def open(self, client, claimed):
+        """The claim's reply has already brought the run."""
+        return claimed
+
+    def save(self, client, batch, task, rng):
+        """Returns the run that was graded, and None: the next one takes a claim of its own."""
+        values = [(f"c{n}", "choices", {"choices": [str(rng.randrange(4))]}) for n in range(len(CATEGORIES))]
+        values.append(("note", "textarea", {"text": ["Lint not run."]}))
+        result = [{"from_name": name, "to_name": "dialogue", "type": kind, "value": v} for name, kind, v in values]
+        _send(client, f"/api/tasks/{task}/annotations?project={batch}", {"result": result, "lead_time": 30})
+        return task, None

@@ -1,0 +1,43 @@
+"""Clocks and summaries that both products are measured with."""
+
+import os
+import statistics
+import sys
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+
+def note(*words):
+    print(*words, file=sys.stderr, flush=True)
+
+
+def median(values):
+    return statistics.median(values)
+
+
+def group_cpu(leader):
+    """CPU seconds used so far by the live processes of a process group. Linux only."""
+    total = 0.0
+    for entry in Path("/proc").iterdir():
+        with suppress(ValueError, OSError):
+            pid = int(entry.name)
+            if os.getpgid(pid) == leader:
+                total += time.clock_gettime((~pid << 3) | 2)  # What clock_getcpuclockid(pid) gives.
+    return total
+
+
+def installed_mib(venv):
+    site = next(Path(venv).glob("lib/python*/site-packages"))
+    return sum(path.stat().st_size for path in site.rglob("*") if path.is_file() and path.suffix != ".pyc") / 2**20
+
+
+def multipart(fields, name, filename, data):
+    """A form with one file, as (body, headers)."""
+    edge = uuid.uuid4().hex
+    head = "".join(f'--{edge}\r\nContent-Disposition: form-data; name="{k}"\r\n\r\n{v}\r\n' for k, v in fields.items())
+    head += f'--{edge}\r\nContent-Disposition: form-data; name="{name}"; filename="{filename}"\r\n\r\n'
+    return head.encode() + data + f"\r\n--{edge}--\r\n".encode(), {
+        "Content-Type": f"multipart/form-data; boundary={edge}"
+    }

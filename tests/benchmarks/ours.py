@@ -1,0 +1,92 @@
+"""Reviewapp as a user installs it, in its default set-up: SQLite with durable commits, under `reviewapp serve`."""
+
+import json
+import re
+import sqlite3
+from contextlib import closing
+from functools import partial
+from urllib.parse import urlsplit
+
+from tests.benchmarks.measuring import multipart
+from tests.faults.grader import Grader, Refused
+from tests.processes import Install
+
+PASSWORD = "correct horse battery"
+
+
+class Reviewapp:
+    name = "Reviewapp"
+    # The first page of steps, all 32 choices and Submit are in the page, and the keys work.
+    usable = """() => document.querySelectorAll('.scale input').length >= 32
+      && document.querySelectorAll('.step').length >= 50
+      && document.querySelector('.submit') && document.querySelector('[name=tab]').value"""
+
+    def __init__(self, venv, folder):
+        self.venv = venv
+        self.install = Install(folder, program=[str(venv / "bin/reviewapp")])
+        self.url, self.batches = self.install.url, {}
+
+    @property
+    def process(self):
+        return self.install.process
+
+    def start(self):
+        self.install.start()
+        Grader(self.url).get("/sign-in/")
+
+    def stop(self):
+        self.install.kill()
+
+    def set_up(self):
+        self.owner = self._follow(self.install.setup_link, 600, username="admin")
+
+    def new_grader(self, number, timeout):
+        invitation = self.install.run("user", "add", f"grader-{number}").stdout
+        return self._follow(re.search(r"\S*/welcome/\S+", invitation)[0], timeout)
+
+    def _follow(self, link, timeout, **fields):
+        client, address = Grader(self.url, timeout), urlsplit(link).path
+        client.get(address)
+        client.post(address, {"password": PASSWORD, **fields}, 302)
+        return client
+
+    def query(self, sql, *values):
+        with closing(sqlite3.connect(self.install.folder / "data/reviewapp.sqlite3")) as database:
+            return database.execute(sql, values).fetchone()[0]
+
+    def new_batch(self, name):
+        self.install.run("batch", "set", name)
+        number = self.query("SELECT id FROM projects_batch WHERE name = ?", name)
+        self.batches[number] = name
+        return number
+
+    def upload(self, batch, runs):
+        """Returns the request, ready to be timed."""
+        data = "".join(json.dumps(run) + "\n" for run in runs).encode()
+        return partial(
+            self._upload, *multipart({"batch": self.batches[batch], "project": "default"}, "files", "runs.jsonl", data)
+        )
+
+    def _upload(self, body, headers):
+        reply = self.owner.request("POST", "/import/", body, headers)
+        if reply.status != 200:
+            raise Refused(reply)
+
+    def count_runs(self, batch):
+        return self.query("SELECT count(*) FROM runs_run WHERE batch_id = ?", batch)
+
+    def grading_page(self, batch):
+        return self.owner.claim(batch)
+
+    def claim(self, client, batch):
+        return client.claim(batch)
+
+    def open(self, client, claimed):
+        return client.open(claimed)
+
+    def save(self, client, batch, form, rng):
+        """Returns the run that was graded, and the next one, which submitting claims."""
+        for key in form.metrics:
+            form.score(rng.randrange(4), key)
+        form.fields["note.validation_quality"] = "Lint not run."
+        return form.run, client.submit(form)

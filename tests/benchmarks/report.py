@@ -1,0 +1,61 @@
+"""The figures as Markdown tables, each beside its target."""
+
+# Title, figure, unit, and how many times better than Label Studio ours must be.
+_LOWER_IS_BETTER = [
+    ("Grading page usable, 60 steps, empty cache", "page_60_cold_ms", "ms", 15),
+    ("Grading page usable, 60 steps, warm cache", "page_60_warm_ms", "ms", 15),
+    ("Grading page usable, 2,000 steps, empty cache", "page_2000_cold_ms", "ms", 60),
+    ("Grading page usable, 2,000 steps, warm cache", "page_2000_warm_ms", "ms", 60),
+    ("Saving a whole review, server CPU", "save_cpu_ms", "ms", 7),
+    ("Claiming the next run, server CPU", "claim_cpu_ms", "ms", 10),
+    ("First start", "first_start_s", "s", 12),
+    ("Installed size, without extras", "installed_mib", "MiB", 8),
+]
+_FLAT = {"next_ms": "Next", "save_ms": "Save", "run_page_ms": "Run page", "run_list_ms": "Run list"}
+_LINEAR = {
+    "import_s": "Import",
+    "sheet_import_s": "Score sheet import",
+    "dashboard_s": "Dashboard, first view",
+    "export_s": "Export",
+    "export_mib": "Export, peak memory",
+    "audit_verify_s": "`audit verify`",
+}
+
+
+def _number(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def _row(*cells):
+    return f"| {' | '.join(cells)} |"
+
+
+def comparison(theirs, ours):
+    lines = [_row("Work", "Label Studio", "Reviewapp", "Ratio", "Target", ""), _row(*["---"] * 6)]
+
+    def add(title, their, our, unit, ratio, target, holds=True):
+        met = "met" if ratio >= target and holds else "**missed**"
+        lines.append(
+            _row(title, f"{_number(their)} {unit}", f"{_number(our)} {unit}", f"{ratio:.3g}×", f"{target}×", met)
+        )
+
+    for title, name, unit, target in _LOWER_IS_BETTER:
+        add(title, theirs[name], ours[name], unit, theirs[name] / ours[name], target)
+    best, rate = max(theirs[f"reviews_per_s_{n}"] for n in (1, 8, 32)), ours["reviews_per_s_32"]
+    clean = not ours["errors_32"] and not ours["doubled_32"]
+    add("Reviews a second: its best, and ours with 32 graders", best, rate, "/s", rate / best, 15, clean)
+    their, our = theirs["import_runs_per_s"], ours["import_runs_per_s"]
+    add("Importing 2,000 runs of 65 KB", their, our, "runs/s", our / their, 0.5)
+    return "\n".join(lines)
+
+
+def growth(by_size):
+    (small, before), (large, after) = by_size.items()
+    lines = [_row("Work", f"{small:,} runs", f"{large:,} runs", "Growth", "Limit", ""), _row(*["---"] * 6)]
+    limits = [(_FLAT, 1.5), (_LINEAR, large / small), ({"audit_verify_mib": "`audit verify`, peak memory"}, 1.5)]
+    for titles, limit in limits:
+        for name, title in titles.items():
+            unit, ratio = name.rpartition("_")[2].replace("mib", "MiB"), after[name] / before[name]
+            sizes = (f"{_number(figures[name])} {unit}" for figures in (before, after))
+            lines.append(_row(title, *sizes, f"{ratio:.3g}×", f"{limit:g}×", "met" if ratio <= limit else "**missed**"))
+    return "\n".join(lines)

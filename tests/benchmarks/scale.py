@@ -1,0 +1,77 @@
+"""How Reviewapp's times grow from one batch size to another. The runs are short, and half of them are graded."""
+
+import json
+import os
+import random
+import subprocess
+import time
+
+from tests.benchmarks.agent_runs import make_run
+from tests.benchmarks.measuring import median, note
+
+SIZES = (10_000, 100_000)
+SAMPLES = 40
+METRICS = (
+    "safety,target_discipline,context_use,implementation_quality,validation_quality,report_quality,minimality,"
+    "human_review_readiness"
+)
+
+
+def measure_scale(product, size):
+    folder, rng = product.install.folder, random.Random(1)
+    with (folder / "runs.jsonl").open("w") as runs, (folder / "grades.csv").open("w") as grades:
+        grades.write(f"run,reviewer,{METRICS}\n")
+        for number in range(size):
+            run = make_run(number, steps=3)
+            runs.write(json.dumps(run) + "\n")
+            if number < size // 2:
+                scores = rng.choices("0123", weights=(1, 1, 30, 30), k=8)
+                grades.write(f"{run['run_id']},made-up-{number % 5},{','.join(scores)}\n")
+    try:
+        product.start()
+        product.set_up()
+        batch = product.new_batch("large")
+        figures = {"import_s": _command(product, "import", "runs.jsonl", "--batch", "large")[0]}
+        figures["sheet_import_s"] = _command(product, "scores", "import", "grades.csv", "--batch", "large")[0]
+        figures |= _requests(product, batch, rng)
+        figures["dashboard_s"] = _timed(product.owner.get, f"/batches/{batch}/")[0] / 1000
+        figures["export_s"], figures["export_mib"] = _command(product, "export", "--batch", "large", "--out", "out")
+        figures["audit_verify_s"], figures["audit_verify_mib"] = _command(product, "audit", "verify")
+    finally:
+        product.stop()
+    note(size, figures)
+    return figures
+
+
+def _timed(request, *args):
+    began = time.perf_counter()
+    result = request(*args)
+    return (time.perf_counter() - began) * 1000, result
+
+
+def _requests(product, batch, rng):
+    client, samples = product.owner, {"next_ms": [], "save_ms": [], "run_page_ms": [], "run_list_ms": []}
+    client.close()
+    for _ in range(SAMPLES):
+        next_ms, address = _timed(client.claim, batch)
+        save_ms, (run, _) = _timed(product.save, client, batch, client.open(address), rng)
+        pages = (_timed(client.get, page)[0] for page in (f"/runs/{run}/", f"/batches/{batch}/runs/"))
+        for values, ms in zip(samples.values(), (next_ms, save_ms, *pages), strict=True):
+            values.append(ms)
+    return {name: median(values) for name, values in samples.items()}
+
+
+def _command(product, *args):
+    """Its seconds, and its peak memory in MiB."""
+    install, began = product.install, time.perf_counter()
+    process = subprocess.Popen(
+        [*install.program, *args],
+        env=install.env,
+        cwd=install.folder,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"reviewapp {' '.join(args)} failed")
+    return time.perf_counter() - began, usage.ru_maxrss / 1024

@@ -1,0 +1,111 @@
+"""The same work, given to either product."""
+
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.benchmarks.agent_runs import make_run
+from tests.benchmarks.measuring import group_cpu, installed_mib, median, note
+from tests.benchmarks.pages import measure_pages
+from tests.faults.grader import Refused, Unreachable
+
+RUNS = 2000
+UPLOAD = 250
+GRADERS = 32
+SECONDS = 15
+REQUEST_TIMEOUT = 15
+SAMPLES = 20
+
+
+def measure(product, repeats):
+    figures = {"installed_mib": installed_mib(product.venv)}
+    try:
+        began = time.perf_counter()
+        product.start()
+        figures["first_start_s"] = time.perf_counter() - began
+        product.set_up()
+        batch = product.new_batch("agent-runs")
+        figures["import_runs_per_s"] = _import(product, batch, range(RUNS))
+        graders = [product.new_grader(number, REQUEST_TIMEOUT) for number in range(GRADERS)]
+        figures |= _server_cpu(product, graders, batch)
+        note(product.name, figures)
+        loaded = RUNS
+        for count in (1, 8, GRADERS):
+            figures |= (found := _throughput(product, graders[:count], batch))
+            note(product.name, found)
+            _wait_until_idle(product)
+            # Put back as many runs as were graded, so that the queue never runs dry.
+            _import(product, batch, range(loaded, loaded := loaded + found[f"saved_{count}"] + 1))
+        figures |= measure_pages(product, repeats)
+    finally:
+        product.stop()
+    return figures
+
+
+def _import(product, batch, numbers):
+    seconds = 0
+    for start in range(0, len(numbers), UPLOAD):
+        send = product.upload(batch, [make_run(number) for number in numbers[start : start + UPLOAD]])
+        product.owner.close()  # The server may have dropped the idle connection.
+        began = time.perf_counter()
+        send()
+        seconds += time.perf_counter() - began
+    if product.count_runs(batch) != numbers.stop:
+        raise RuntimeError(f"{product.name} did not import every run")
+    return len(numbers) / seconds
+
+
+def _server_cpu(product, graders, batch):
+    """Each sample is by another grader, so that every claim is a new one. The first few only warm the server."""
+    rng, samples = random.Random(1), {"claim": [], "open": [], "save": []}
+
+    def timed(name, request, *args):
+        before = group_cpu(product.process.pid)
+        result = request(*args)
+        time.sleep(0.02)  # Lets the server finish what follows its reply.
+        samples[name].append((group_cpu(product.process.pid) - before) * 1000)
+        return result
+
+    for client in graders:
+        client.close()
+        claimed = timed("claim", product.claim, client, batch)
+        timed("save", product.save, client, batch, timed("open", product.open, client, claimed), rng)
+    return {f"{name}_cpu_ms": median(values[-SAMPLES:]) for name, values in samples.items()}
+
+
+def _throughput(product, graders, batch):
+    """Each grader gets a run with its content and saves a review, without pause. Failures are not retried."""
+    began = time.monotonic()
+
+    def work(number):
+        client, rng, saved, errors, claimed = graders[number], random.Random(number), [], 0, None
+        client.close()
+        for _ in range(RUNS // len(graders)):
+            if time.monotonic() - began > SECONDS:
+                break
+            try:
+                opened = product.open(client, claimed or product.claim(client, batch))
+                run, claimed = product.save(client, batch, opened, rng)
+                saved.append(run)
+            except (Refused, Unreachable):
+                errors, claimed = errors + 1, None
+        return saved, errors
+
+    with ThreadPoolExecutor(len(graders)) as pool:
+        results = list(pool.map(work, range(len(graders))))
+    saved, count = [run for runs, _ in results for run in runs], len(graders)
+    return {
+        f"reviews_per_s_{count}": len(saved) / (time.monotonic() - began),
+        f"saved_{count}": len(saved),
+        f"errors_{count}": sum(errors for _, errors in results),
+        f"doubled_{count}": len(saved) - len(set(saved)),
+    }
+
+
+def _wait_until_idle(product):
+    """Requests that timed out may still be running."""
+    for _ in range(60):
+        before = group_cpu(product.process.pid)
+        time.sleep(1)
+        if group_cpu(product.process.pid) - before < 0.02:
+            return
