@@ -51,6 +51,7 @@ INSTALLED_APPS = [
     "reviewapp.projects",
     "reviewapp.runs",
     "reviewapp.reviews",
+    "reviewapp.practice",
 ]
 
 MIDDLEWARE = [
