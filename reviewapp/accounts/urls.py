@@ -1,11 +1,15 @@
 from django.urls import path
 
-from reviewapp.accounts import pages, signing_in
+from reviewapp.accounts import oidc_pages, pages, signing_in
 
 urlpatterns = [
     path("sign-in/", signing_in.sign_in, name="sign-in"),
     path("sign-out/", signing_in.sign_out, name="sign-out"),
     path("welcome/<str:token>/", signing_in.welcome, name="welcome"),
+    path("oidc/start/", oidc_pages.start, name="oidc-start"),
+    path("oidc/connect/", oidc_pages.connect, name="oidc-connect"),
+    # django-allauth finds it by this name and argument.
+    path("oidc/callback/", oidc_pages.callback, {"provider_id": "oidc"}, name="openid_connect_callback"),
     path("account/", pages.account_page, name="account"),
     path("people/", pages.people_page, name="people"),
     path("people/<int:pk>/link/", pages.person_link, name="person-link"),

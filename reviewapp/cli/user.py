@@ -9,6 +9,7 @@ from reviewapp.cli.database import database
 if TYPE_CHECKING:
     from reviewapp.access import Actor
     from reviewapp.accounts.models import User
+    from reviewapp.projects.models import Project
 
 _ROLE = click.Choice(["admin", "adjudicator", "reviewer", "viewer"], case_sensitive=False)
 _join_option = click.option("--join", multiple=True, metavar="PROJECT", help="Make them a member of this project.")
@@ -27,13 +28,13 @@ def command() -> None:
 def add(name: str, role: str, imported: bool, join: tuple[str, ...]) -> None:
     """Create an account, and print its one-time invitation link."""
     with database() as actor:
-        from django.db import transaction
-
+        from reviewapp.accounts.members import change_members
         from reviewapp.accounts.people import invite
 
-        with transaction.atomic():
-            user, path = invite(actor=actor, username=name, role=role, keep_imported=imported)
-            _move(actor, user, join)
+        joining = _find_projects(actor, join)
+        user, path = invite(actor=actor, username=name, role=role, keep_imported=imported)
+        for project in joining:
+            change_members(actor=actor, project=project, add=[user])
         _print_link(user, path)
 
 
@@ -81,14 +82,15 @@ def set_user(name: str, role: str | None, join: tuple[str, ...], leave: tuple[st
     if not (role or join or leave):
         raise click.UsageError("Give --role, --join or --leave.")
     with database() as actor:
-        from django.db import transaction
-
+        from reviewapp.accounts.members import change_members
         from reviewapp.accounts.people import find_user, set_role
 
-        with transaction.atomic():
-            user = find_user(name)
-            user = set_role(actor=actor, user=user, role=role or user.role)
-            _move(actor, user, join, leave)
+        user, joining, leaving = find_user(name), _find_projects(actor, join), _find_projects(actor, leave)
+        user = set_role(actor=actor, user=user, role=role or user.role)
+        for project in joining:
+            change_members(actor=actor, project=project, add=[user])
+        for project in leaving:
+            change_members(actor=actor, project=project, remove=[user])
         projects = ", ".join(user.projects.values_list("name", flat=True))
     click.echo(f"{user} has the {user.role} role{f', and is a member of {projects}' if projects else ''}.")
 
@@ -125,14 +127,10 @@ def _set_active(name: str, active: bool) -> "User":
         return set_active(actor=actor, user=find_user(name), active=active)
 
 
-def _move(actor: "Actor", user: "User", join: Sequence[str], leave: Sequence[str] = ()) -> None:
-    from reviewapp.accounts.members import change_members
+def _find_projects(actor: "Actor", names: Sequence[str]) -> list["Project"]:
     from reviewapp.projects.projects import find_project
 
-    for name in join:
-        change_members(actor=actor, project=find_project(actor, name), add=[user])
-    for name in leave:
-        change_members(actor=actor, project=find_project(actor, name), remove=[user])
+    return [find_project(actor, name) for name in names]
 
 
 def _print_link(user: "User", path: str) -> None:

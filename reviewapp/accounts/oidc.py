@@ -1,0 +1,94 @@
+"""Single sign-on. django-allauth speaks the protocol; who gets in is decided here, and its own tables stay empty.
+
+An account is found only by the provider's issuer and subject, which its owner connected with a one-time link or while
+signed in. No name or e-mail address is read, so claiming one gains nothing. Import this only when a provider is set.
+"""
+
+import logging
+from typing import Any
+
+from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter, get_adapter
+from allauth.socialaccount.providers.openid_connect import views
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from reviewapp.access import Actor
+from reviewapp.accounts.credentials import connect_identity, join_with_identity
+from reviewapp.accounts.models import User
+from reviewapp.accounts.sessions import start_session
+from reviewapp.web.errors import error_page
+from reviewapp.web.requests import Request
+from scoring.base import InputError, digest_text
+
+logger = logging.getLogger(__name__)
+
+PROVIDER_ID = "oidc"
+# A failed request to the provider is an OSError; the others come from a reply of the wrong shape.
+_PROVIDER_FAULTS = (OSError, ValueError, LookupError, TypeError)
+
+
+def leave_for_provider(request: Request, *, next_url: str = "/", **purpose: Any) -> HttpResponse:
+    try:
+        provider = get_adapter().get_provider(request, PROVIDER_ID)
+        url = provider.redirect(request, "login", next_url, purpose)["Location"]
+    except _PROVIDER_FAULTS as error:
+        return _provider_failed(request, error)
+    # Not a redirect: browsers hold a form's whole chain of redirects to our `form-action 'self'`.
+    return render(request, "accounts/leaving.html", {"url": url, "provider": settings.OIDC_NAME})
+
+
+def return_from_provider(request: Request) -> HttpResponse:
+    try:
+        response: HttpResponse = views.callback(request, PROVIDER_ID)
+    except _PROVIDER_FAULTS as error:
+        return _provider_failed(request, error)
+    return response
+
+
+class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
+    def populate_user(self, request: Request, sociallogin: Any, data: dict[str, Any]) -> None:
+        """Nothing that the provider says about a person is kept."""
+
+    def pre_social_login(self, request: Request, sociallogin: Any) -> None:
+        """Always answers, so that allauth never goes on to sign anyone up."""
+        claims = sociallogin.account.extra_data["id_token"]
+        try:
+            user = _account_for(request, digest_text(f"{claims['iss']} {claims['sub']}"), sociallogin.state["data"])
+        except InputError as error:
+            raise ImmediateHttpResponse(error_page(request, 403, "That sign-in was refused", error.problems)) from None
+        start_session(request, user)
+        raise ImmediateHttpResponse(redirect(sociallogin.state["next"]))
+
+    def on_authentication_error(self, request: Request, provider: Any, **failure: Any) -> None:
+        if failure.get("exception"):
+            raise ImmediateHttpResponse(_provider_failed(request, failure["exception"]))
+        advice = "It was cancelled, took too long, or began in another browser. Start again from the sign-in page."
+        raise ImmediateHttpResponse(error_page(request, 400, "The sign-in did not finish", [advice]))
+
+
+def _account_for(request: Request, identity: str, purpose: dict[str, Any]) -> User:
+    if "link_sha256" in purpose:
+        return join_with_identity(link_sha256=purpose["link_sha256"], identity=identity)
+    if "user" in purpose:
+        if not isinstance(request.user, User) or request.user.pk != purpose["user"]:
+            raise InputError("Your session ended meanwhile. Sign in, and connect again.")
+        user = connect_identity(actor=Actor.of(request.user), identity=identity)
+        messages.success(request, f"You can now sign in with {settings.OIDC_NAME}.")
+        return user
+    if known := User.objects.filter(identity__sha256=identity, is_active=True).first():
+        return known
+    raise InputError(
+        "No active Reviewapp account is connected to it. Open your invitation link, or sign in with your password and "
+        "connect it on your account page. If you have neither, ask an admin."
+    )
+
+
+def _provider_failed(request: Request, error: Exception) -> HttpResponse:
+    # The message of a refused exchange is the provider's whole reply, which may hold tokens.
+    cause = error if isinstance(error, OSError) else type(error.__cause__ or error).__name__
+    logger.error("Single sign-on failed: %s. Check the REVIEWAPP_OIDC_ settings and the provider.", cause)
+    advice = "The provider did not answer as expected. Try again, use a password, or tell an admin."
+    return error_page(request, 502, "Single sign-on is not working", [advice])
