@@ -13,7 +13,7 @@ def percent(share: float | Fraction, places: int = 1) -> str:
     shown, step = round(float(share) * 100, places), 10**-places
     if 0 < share < 1:
         shown = min(max(shown, step), 100 - step)
-    return f"{shown:.{places}f}".rstrip("0").rstrip(".") + "%"
+    return f"{shown:.{max(places, 1)}f}".rstrip("0").rstrip(".") + "%"
 
 
 def percents_apart(one: float | Fraction, other: float | Fraction) -> tuple[str, str]:
