@@ -1,0 +1,64 @@
+"""Put people and runs into a real installation, and read back what it holds."""
+
+import json
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from pathlib import Path
+
+from reviewapp.operations import backup_file
+from tests.builders import PASSWORD, run_data
+from tests.faults.grader import Grader
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def inside(install, code):
+    """Run Python on the installation's database."""
+    script = "from reviewapp.cli.database import database\nwith database():\n"
+    script += "".join(f"    {line}\n" for line in code.splitlines())
+    done = subprocess.run([sys.executable, "-c", script], env=install.env, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def add_people(install, graders):
+    """An admin, and that many graders, whose names are returned."""
+    names = [f"grader-{n}" for n in range(1, graders + 1)]
+    inside(install, f"from tests.builders import *\nmake_user('admin', 'admin')\nfor n in {names}: make_user(n)")
+    return names
+
+
+def signed_in(install, name):
+    return Grader(install.url).sign_in(name, PASSWORD)
+
+
+def write_runs(path, count, **fields):
+    with path.open("w") as file:
+        file.writelines(json.dumps(run_data(f"run-{n}", **fields)) + "\n" for n in range(1, count + 1))
+    return path
+
+
+def rows_in(backup):
+    """Each table's rows, as dictionaries."""
+    tables = defaultdict(list)
+    for line in backup_file.read(backup)[1]:
+        if isinstance(line, dict):
+            name, columns = line["table"], line["columns"]
+        else:
+            tables[name].append(dict(zip(columns, line, strict=True)))
+    return tables
+
+
+def stored(install):
+    install.run("backup", "state.backup")
+    return rows_in(install.folder / "state.backup")
+
+
+def wait_for(condition, what):
+    """The bound only stops a broken test from hanging."""
+    deadline = time.monotonic() + 180
+    while not condition():
+        assert time.monotonic() < deadline, f"Gave up waiting for {what}."
+        time.sleep(0.01)
