@@ -1,6 +1,7 @@
 """A contract from a spreadsheet with a row per metric."""
 
 import re
+import unicodedata
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -114,8 +115,12 @@ def _key_and_title(name: str, title: str | None) -> dict[str, Any]:
     """`approval_seeking` and `Q1` are keys. `Approval seeking` is a title, and gives that key."""
     if re.fullmatch(r"[\w.-]+", name) and (name.islower() or re.search(r"[\d_]", name)):
         return {"key": name, "title": title or ""}
-    return {"key": _slug(name.lower(), "_"), "title": title or name}
+    return {"key": key_from(name), "title": title or name}
+
+
+def key_from(title: str) -> str:
+    return _slug(title.lower(), "_")
 
 
 def _slug(text: str, joint: str) -> str:
-    return re.sub(r"\W+", joint, text).strip("_-")[:64]
+    return re.sub(r"\W+", joint, unicodedata.normalize("NFC", text)).strip("_-")[:64]

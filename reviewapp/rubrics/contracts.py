@@ -55,6 +55,8 @@ def definition_of(version: RubricVersion) -> dict[str, Any]:
 
 
 def write_rows(draft: RubricVersion, rubric: Rubric, meanings: Mapping[str, str]) -> None:
+    if r"\u0000" in rubric.model_dump_json().replace("\\\\", ""):
+        raise InputError(f"The text of rubric {rubric.name} holds a NUL character, which cannot be stored. Remove it.")
     for position, spec in enumerate(rubric.categories):
         category = Category.objects.create(version=draft, key=spec.key, title=spec.title, position=position)
         Metric.objects.bulk_create(

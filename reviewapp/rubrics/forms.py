@@ -1,6 +1,5 @@
 """The editor's forms."""
 
-import re
 from typing import Any
 
 from django import forms
@@ -9,6 +8,7 @@ from reviewapp.inputs import clean_text
 from reviewapp.rubrics.models import Category, Metric, RubricVersion
 from scoring.answers import MAX_NOTE_LENGTH
 from scoring.rubric import SCORES
+from scoring.rubric_tables import key_from
 
 _LEVELS = ("0 · absent or wrong", "1 · falls short", "2 · acceptable", "3 · strong")
 
@@ -16,10 +16,6 @@ _LEVELS = ("0 · absent or wrong", "1 · falls short", "2 · acceptable", "3 · 
 def _prose(label: str, rows: int = 2, help_text: str = "") -> forms.CharField:
     widget = forms.Textarea({"rows": rows})
     return forms.CharField(label=label, required=False, max_length=MAX_NOTE_LENGTH, widget=widget, help_text=help_text)
-
-
-def key_from(title: str) -> str:
-    return "_".join(re.findall(r"[^\W_]+", title.lower()))[:64]
 
 
 class _EditForm(forms.Form):

@@ -16,6 +16,7 @@ from scoring.history import ReviewEntry
 from scoring.record import RunRecord
 from scoring.settlement import Settlement, settle
 from scoring.verdict import is_answered
+from scoring.wording import some_of
 
 
 @dataclass(frozen=True)
@@ -74,4 +75,4 @@ def _lacking(contract: Contract, record: RunRecord) -> str:
     scored = [entry.answers for entry in latest.values() if not (entry.withdrawn or entry.invalid)] or [{}]
     metrics = contract.rubric.applicable_metrics(record.metadata)
     titles = [metric.title for metric in metrics if not all(is_answered(metric, answers) for answers in scored)]
-    return f"Needs new answers: {', '.join(titles)}."
+    return f"Needs new answers: {some_of(titles, 5)}."

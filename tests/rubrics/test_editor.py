@@ -124,3 +124,16 @@ def test_lists_take_a_fixed_number_of_queries(lead, draft, django_assert_max_num
     drafting.start_draft(actor=SYSTEM, name="big", source=contract_of(find_version("agent-run-detailed").id).rubric)
     with django_assert_max_num_queries(queries):
         assert lead.get(address).status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("content", "problem"),
+    [
+        (b"", "is empty"),
+        (b"name: x\ncategories: [", "r.yaml"),
+        (write_rubric(small_rubric(question="a\0b")).encode(), "NUL character"),
+    ],
+)
+def test_a_bad_file_starts_no_draft(lead, content, problem):
+    assert problem in lead.post("/rubrics/", {"name": "x", "file": SimpleUploadedFile("r.yaml", content)}).text
+    assert not drafting.drafts().exists()

@@ -32,6 +32,7 @@ def test_a_new_batch_is_made_only_from_an_accepted_sheet(admin, client_of):
     refusal = lead.post("/sheets/new/", options | {"file": upload("a,visitor,7,2.5")}).text
     assert "row 2, column safety" in refusal and "row 2, column style" in refusal
     assert "Choose a score sheet" in lead.post("/sheets/new/", options).text
+    assert "is empty" in lead.post("/sheets/new/", options | {"file": SimpleUploadedFile("a.csv", b"")}).text
     preview = lead.post("/sheets/new/", options | {"file": upload("a,visitor,3,2")})
     assert not Batch.objects.exists()
     lead.post("/sheets/new/", options | confirmation(preview))
