@@ -118,9 +118,7 @@ def view_step(evidence: Evidence, number: int, step: Step, reach: Reach) -> Step
         view.excerpts.append(piece := excerpt(edit.diff or "", reach))
         view.edits.append(EditView(edit.path, edit.action, unified_rows(edit.path, parse_fragment(piece.text))))
     lines = add("output", step.output, ansi_to_html)
-    view.summary = _edit_counts(step) or (
-        _count(lines) if lines else "no result" if step.output is None else "no output"
-    )
+    view.summary = _edit_counts(step) or (_count(lines) if lines else "no output")
     is_short = lines <= _SHORT_LINES and len(step.output or "") <= _SHORT_TEXT * 2 and "input" not in view.html
     view.unfolded = reach.whole or is_short or bool(step.edits) or (view.tier or 0) >= 5
     return view

@@ -175,6 +175,6 @@ reviewapp.evidence = (() => {
   shortcuts.addEventListener("change", () => localStorage.setItem("shortcuts", shortcuts.checked ? "on" : "off"));
 
   addEventListener("hashchange", () => go(location.hash.slice(1)));
-  document.addEventListener("DOMContentLoaded", () => go(location.hash.slice(1)));
+  document.addEventListener("DOMContentLoaded", () => go(location.hash.slice(1) || root.dataset.opening));
   return { go, load, marked };
 })();
