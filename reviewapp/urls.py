@@ -5,6 +5,7 @@ from reviewapp.web import errors
 urlpatterns = [
     path("healthz", errors.healthz, name="healthz"),
     path("", include("reviewapp.accounts.urls")),
+    path("", include("reviewapp.agreement.urls")),
     path("", include("reviewapp.audit.urls")),
     path("", include("reviewapp.operations.urls")),
     path("", include("reviewapp.projects.urls")),
@@ -13,6 +14,7 @@ urlpatterns = [
     path("", include("reviewapp.rubrics.urls")),
     path("", include("reviewapp.runs.urls")),
     path("", include("reviewapp.sheets.urls")),
+    path("", include("reviewapp.team.urls")),
     path("", include("reviewapp.workspace.urls")),
 ]
 

@@ -13,6 +13,7 @@ from scoring.base import Frozen
 from scoring.coefficients import Level, cohen_kappa, krippendorff_alpha
 from scoring.rubric import SCORES, Metadata, Metric, Rubric
 from scoring.verdict import Verdict, is_answered, judge
+from scoring.wording import counted
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 # Krippendorff's own marks for data to rely on, and for data that allows tentative conclusions.
@@ -51,6 +52,7 @@ class MetricAgreement(_AmongPeople):
     line_agreement: float | None = Field(description="As exact_agreement, for the same side of the 1–2 line.")
     applicability_splits: int = Field(description="Runs that are Not applicable for some and scored by others.")
     needs_work: bool
+    confused: tuple[int, int] | None = Field(description="If it needs work, the two scores that people split on most.")
     advice: str
 
 
@@ -86,6 +88,33 @@ class Agreement(Frozen):
     verdicts: VerdictAgreement
     reviewers: dict[str, Harshness]
     judges: dict[str, dict[str, JudgeAgreement]]
+
+    @property
+    def has_overlap(self) -> bool:
+        """Whether any two people can be compared."""
+        return any(found.pairs for found in (self.verdicts, *self.metrics.values()))
+
+    @property
+    def to_reword(self) -> dict[str, MetricAgreement]:
+        """The metrics whose anchors need work, worst first."""
+        ordered = sorted(self.metrics.items(), key=lambda pair: pair[1].alpha or 0)
+        return {key: found for key, found in ordered if found.needs_work}
+
+    @property
+    def headline(self) -> str:
+        if count := len(self.to_reword):
+            return f"The anchors of {counted(count, 'metric')} need work"
+        if any(found.alpha is not None for found in self.metrics.values()):
+            return "No anchors need work"
+        return "These runs do not test the anchors" if self.has_overlap else "No two people have graded the same run"
+
+
+def format_coefficient(value: float | None) -> str:
+    """Two decimals, which never round up to a mark that the value misses."""
+    if value is None:
+        return "undefined"
+    ceiling = 0.79 if value < RELIABLE else 0.99 if value < 1 else 1
+    return f"{min(round(value, 2), ceiling) + 0.0:.2f}".replace("-", "−")
 
 
 def measure_agreement(rubric: Rubric, ratings: Iterable[Rating]) -> Agreement:
@@ -159,7 +188,7 @@ def _metric_agreement(metric: Metric, scores: _Scores, people: list[Rating]) -> 
     among = _among_people(scores, "ordinal", "score")
     waived = {r.run for r in _answering(metric, people) if r.answers[metric.key].value == NOT_APPLICABLE}
     splits = len(waived & scores.keys())
-    needs_work, advice = _advise(among)
+    confused, advice = _advise(among)
     if 0 < among.runs < FEW_RUNS:
         advice += f" This rests on only {_runs(among.runs)}, so treat it as a hint."
     if splits:
@@ -169,22 +198,23 @@ def _metric_agreement(metric: Metric, scores: _Scores, people: list[Rating]) -> 
         title=metric.title,
         line_agreement=_share_alike(scores, lambda score: score >= PASS_MARK),
         applicability_splits=splits,
-        needs_work=needs_work,
+        needs_work=confused is not None,
+        confused=confused,
         advice=advice,
     )
 
 
-def _advise(among: _AmongPeople) -> tuple[bool, str]:
-    """Whether the anchors need work, and which."""
+def _advise(among: _AmongPeople) -> tuple[tuple[int, int] | None, str]:
+    """The two anchors that need work, if any do, and what to do."""
     if not among.pairs:
-        return False, "Have two people grade the same runs to measure this."
+        return None, "Have two people grade the same runs to measure this."
     if among.alpha is None:
-        return False, "Everyone gave the same score, so these runs do not test the anchors."
+        return None, "Everyone gave the same score, so these runs do not test the anchors."
     if among.alpha >= RELIABLE:
-        return False, "People agree well. Keep these anchors."
+        return None, "People agree well. Keep these anchors."
     table = among.confusion
     if max(table[score][score] for score in SCORES) >= 0.9 * among.pairs:
-        return False, "Nearly every score is the same, which lowers alpha. Add harder runs before changing the anchors."
+        return None, "Nearly every score is the same, which lowers alpha. Add harder runs before changing the anchors."
 
     def crosses(pair: tuple[int, int]) -> bool:
         return pair[0] < PASS_MARK <= pair[1]
@@ -193,13 +223,13 @@ def _advise(among: _AmongPeople) -> tuple[bool, str]:
     state = "People agree only fairly." if among.alpha >= TENTATIVE else "People agree poorly."
     split = f"They most often split between {low} and {high} ({table[low][high]} of {among.pairs} pairs)"
     if high - low > 1:
-        return True, f"{state} {split}, which suggests that they read the question differently. Make it more specific."
+        return worst, f"{state} {split}, which suggests that they read the question differently. Make it more specific."
     stakes = ", where a pass is decided" if crosses(worst) else ""
-    return True, f"{state} {split}{stakes}. Reword anchors {low} and {high} to name what tells them apart."
+    return worst, f"{state} {split}{stakes}. Reword anchors {low} and {high} to name what tells them apart."
 
 
 def _runs(count: int) -> str:
-    return f"{count} run{'s' * (count != 1)}"
+    return counted(count, "run")
 
 
 def _verdict_agreement(rubric: Rubric, people: list[Rating]) -> VerdictAgreement:

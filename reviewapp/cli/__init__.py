@@ -10,6 +10,7 @@ from scoring.base import InputError
 
 EXIT_BAD_INPUT = 2
 COMMANDS = {
+    "agreement": "agreement",
     "audit": "audit",
     "batch": "batch",
     "backup": "backup",

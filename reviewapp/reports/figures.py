@@ -16,6 +16,7 @@ from django.utils.text import Truncator
 
 from reviewapp.display.text import reveal
 from scoring import wording
+from scoring.agreement import format_coefficient
 from scoring.answers import NOT_APPLICABLE, NOT_OBSERVED, PASS_MARK, Citation
 from scoring.comparison import Difference, RunVerdict
 from scoring.render.phrases import mean_text
@@ -36,6 +37,7 @@ KIND_LABELS = {
 
 register.filter("share", wording.percent)
 register.filter("counted", wording.counted)
+register.filter("coefficient", format_coefficient)
 register.filter("moment", lambda text: datetime.fromisoformat(text))
 
 

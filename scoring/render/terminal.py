@@ -4,8 +4,9 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from scoring.agreement import Agreement
 from scoring.comparison import Comparison
-from scoring.render import phrases
+from scoring.render import agreement_tables, phrases
 from scoring.render.phrases import MARKS, one_line
 from scoring.scorecard import Scorecard
 
@@ -29,6 +30,14 @@ def render(card: Scorecard) -> str:
 def render_comparison(comparison: Comparison) -> str:
     caveats = [line for caveat in comparison.caveats for line in _wrap(f"Warning: {caveat.message}")]
     return _join([_comparison(comparison), caveats])
+
+
+def render_agreement(found: Agreement, overlap_command: str) -> str:
+    advice = [line for metric in found.to_reword.values() for line in _wrap(f"{metric.title}: {metric.advice}")]
+    tables = (_table(headers, rows) for headers, rows in agreement_tables.tables(found))
+    if not found.has_overlap:
+        advice = ["This gives a fifth of the runs a second reviewer:", f"  {overlap_command}"]
+    return _join([[f"{found.headline}.", *advice], *tables])
 
 
 def _join(sections: Iterable[list[str]]) -> str:
