@@ -125,9 +125,18 @@ def visible_batches(actor: Actor) -> QuerySet[Batch]:
     return batches if _is_admin(actor) and actor.abilities else batches.filter(project__in=visible_projects(actor))
 
 
+_GRADING_ROLES = [role for role, abilities in ROLE_ABILITIES.items() if Ability.GRADE in abilities]
+
+
+def still_grades(person: str, project: str) -> Q:
+    """`graders_of` as a filter, for rows that reach a person and a project by these lookups."""
+    member = Project.members.through.objects.filter(user=OuterRef(person), project=OuterRef(project))
+    enters = Q(**{f"{project}__restricted": False}) | Q(**{f"{person}__role": Role.ADMIN}) | Exists(member)
+    return Q(**{f"{person}__is_active": True, f"{person}__role__in": _GRADING_ROLES}) & enters
+
+
 def graders_of(project: Project) -> QuerySet[User]:
-    roles = [role for role, abilities in ROLE_ABILITIES.items() if Ability.GRADE in abilities]
-    people = User.objects.filter(is_active=True, role__in=roles)
+    people = User.objects.filter(is_active=True, role__in=_GRADING_ROLES)
     return people.filter(Q(role=Role.ADMIN) | Q(pk__in=project.members.all())) if project.restricted else people
 
 
@@ -177,10 +186,12 @@ def with_visible_answers(actor: Actor, runs: QuerySet[Run]) -> QuerySet[Run]:
 
 
 def can_look_anyway(actor: Actor, run: Run) -> bool:
-    """An adjudicator must be able to read a dispute whose open slot nobody fills."""
+    """An adjudicator must be able to read a dispute whose open slot nobody fills, and a flag."""
     if Ability.ADMINISTER in actor.abilities:
         return actor.user is not None
-    return Ability.ADJUDICATE in actor.abilities and run.state == Run.State.DISPUTED
+    if Ability.ADJUDICATE not in actor.abilities:
+        return False
+    return run.state == Run.State.DISPUTED or run.flags.filter(closed_at=None).exists()
 
 
 def can_see_identity(actor: Actor, run: Run) -> bool:
@@ -188,6 +199,13 @@ def can_see_identity(actor: Actor, run: Run) -> bool:
     if actor.local or not run.batch.policy.hide_identity or run.state == Run.State.DECIDED:
         return True
     return _looked(actor).filter(run=run).exists()
+
+
+def shows_identity(actor: Actor, batch: Batch) -> Q:
+    """Matches those of the batch's runs for which `can_see_identity` holds."""
+    if actor.local or not batch.policy.hide_identity:
+        return Q(batch=batch)
+    return Q(state=Run.State.DECIDED) | Exists(_looked(actor).filter(run=OuterRef("pk")))
 
 
 def require_identity(actor: Actor, run: Run) -> None:

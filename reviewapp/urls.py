@@ -8,6 +8,7 @@ urlpatterns = [
     path("", include("reviewapp.agreement.urls")),
     path("", include("reviewapp.audit.urls")),
     path("", include("reviewapp.operations.urls")),
+    path("", include("reviewapp.practice.urls")),
     path("", include("reviewapp.projects.urls")),
     path("", include("reviewapp.reports.urls")),
     path("", include("reviewapp.reviews.urls")),

@@ -48,13 +48,22 @@ def settle(rubric: Rubric, policy: Policy, run: RunRecord) -> Settlement:
     if run.selection == "not_sampled" and not run.history:
         return Settlement("not_sampled")
 
+    return _replay(rubric, run, slots).settlement()
+
+
+def standing_reviews(rubric: Rubric, run: RunRecord) -> list[ReviewEntry]:
+    """Each reviewer's latest revision, unless it is withdrawn or is an "invalid" that was overruled."""
+    return list(_replay(rubric, run, slots=1).reviews.values())
+
+
+def _replay(rubric: Rubric, run: RunRecord, slots: int) -> "_Panel":
     panel = _Panel(rubric, run.metadata, slots)
     for entry in run.history:
         if isinstance(entry, DecisionEntry):
             panel.decide(entry)
         else:
             panel.review(entry)
-    return panel.settlement()
+    return panel
 
 
 def lowest_answers(metrics: Iterable[Metric], reviews: Collection[ReviewEntry]) -> dict[str, Answer]:

@@ -1,0 +1,36 @@
+"""Actions on flags, which ask an adjudicator to look at a run."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from reviewapp.access import Ability, Actor, require
+from reviewapp.audit import trail
+from reviewapp.formats.masking import mask_text
+from reviewapp.inputs import clean_reason, clean_text
+from reviewapp.projects.batches import lock_batch
+from reviewapp.reviews.models import Flag
+from reviewapp.runs.models import Run
+
+
+@transaction.atomic
+def flag_run(*, actor: Actor, run: Run, reason: str) -> Flag:
+    """Sending the same flag again, while it is open, changes nothing."""
+    require(actor, Ability.GRADE, run.batch.project)
+    reason = clean_reason(reason, "flag a run")
+    lock_batch(run.batch)
+    flag, created = Flag.objects.get_or_create(
+        run=run, raised_by=actor.person, reason=mask_text(reason), closed_at=None
+    )
+    if created:
+        trail.append(actor, trail.Event("run.flagged", run, reason=reason))
+    return flag
+
+
+@transaction.atomic
+def close_flag(*, actor: Actor, flag: Flag, reason: str = "") -> None:
+    require(actor, Ability.ADJUDICATE, flag.run.batch.project)
+    reason = clean_text(reason, "The reason")
+    lock_batch(flag.run.batch)
+    if Flag.objects.filter(pk=flag.pk, closed_at=None).update(closed_at=timezone.now()):
+        after = {"raised_by": flag.raised_by.username}
+        trail.append(actor, trail.Event("run.flag_closed", flag.run, after=after, reason=reason))

@@ -1,0 +1,1 @@
+"""Pages for grading as a team: the run list, progress, skips, flags and adjudication."""

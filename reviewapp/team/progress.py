@@ -1,0 +1,123 @@
+"""The lead's view of a batch: what is left, who holds what, and when it will be done. It shows no answers."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from statistics import median
+
+from django.db.models import Count, Exists, F, Func, OuterRef, Q, QuerySet, Subquery, Sum
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_GET, require_POST
+
+from reviewapp.access import Ability, allow, get_batch, graders_of
+from reviewapp.accounts.models import User
+from reviewapp.projects.models import Batch
+from reviewapp.reviews.assigning import MAX_RUNS, assign_runs, release_runs
+from reviewapp.reviews.models import Claim, Recusal, Review, Revision
+from reviewapp.reviews.queue import live_claims
+from reviewapp.runs.models import Run
+from reviewapp.team.disputes import with_reasons
+from reviewapp.team.finding import people_reviews
+from reviewapp.team.pace import MIN_REVIEWS, duration_words, forecast
+from reviewapp.team.run_list import posted_person, report_assigned, report_released
+from reviewapp.web.requests import Request, showing_errors
+
+_TIMED = 2000
+_LISTED = 25
+_HELD_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Grader:
+    user: User
+    can_grade: bool
+    reviews: int
+    time: str
+    claims: list[Claim]
+    assigned: int
+
+
+@allow(Ability.ADJUDICATE)
+@require_GET
+def progress(request: Request, pk: int) -> HttpResponse:
+    batch = get_batch(request.actor, pk)
+    graders = list(graders_of(batch.project).order_by("folded_name"))
+    first = Revision.objects.filter(review__run__batch=batch, number=1, imported_by="").order_by("-sequence")
+    recent = list(first.values_list("review__reviewer", "seconds", "created_at")[:_TIMED])
+    times = defaultdict(list)
+    for reviewer, seconds, _ in recent:
+        if seconds:
+            times[reviewer].append(seconds)
+    typical = median(seconds for own in times.values() for seconds in own) if times else None
+    left = Run.objects.filter(batch=batch, queued=True).aggregate(slots=Sum("open_slots", default=0))["slots"]
+    stuck = unfillable_runs(batch, len(graders))
+    skips = Recusal.objects.filter(run__batch=batch, run__queued=True, cause=Recusal.Cause.SKIPPED)
+    context = {
+        "batch": batch,
+        "frozen": batch.archived or batch.project.archived,
+        "left": left,
+        "typical": duration_words(typical),
+        "effort": duration_words(typical * left) if typical else None,
+        "finish": forecast([at for _, _, at in recent], left, timezone.now()),
+        "min_reviews": MIN_REVIEWS,
+        "stuck": stuck.order_by("pk")[:_LISTED],
+        "stuck_count": stuck.count(),
+        "assignees": graders,
+        "people": _people(batch, graders, times),
+        "skips": with_reasons(request.actor, list(skips.select_related("run", "reviewer").order_by("-pk")[:_LISTED])),
+        "skip_count": skips.count(),
+    }
+    return render(request, "team/progress.html", context)
+
+
+def unfillable_runs(batch: Batch, graders: int) -> QuerySet[Run]:
+    """The runs with more open slots than people who could still fill one."""
+    theirs = {"run": OuterRef(OuterRef("pk")), "reviewer": OuterRef("pk")}
+    able = graders_of(batch.project).filter(
+        ~Exists(Review.objects.filter(fills_slot=True, **theirs)), ~Exists(Recusal.objects.filter(**theirs))
+    )
+    # Nothing else can leave a run short, and this spares the count for all the others.
+    suspect = Q(slots__gt=graders) | Q(pk__in=Recusal.objects.values("run"))
+    count = Subquery(able.annotate(count=Func(F("pk"), function="COUNT")).values("count"))
+    return Run.objects.filter(suspect, batch=batch, queued=True, open_slots__gt=count)
+
+
+def _held(batch: Batch) -> QuerySet[Claim]:
+    return live_claims().filter(run__batch=batch, run__queued=True)
+
+
+def _people(batch: Batch, graders: list[User], times: dict[int, list[int]]) -> list[Grader]:
+    reviews = dict(people_reviews().filter(run__batch=batch).values_list("reviewer").annotate(Count("pk")))
+    assigned = dict(_held(batch).filter(expires_at=None).values_list("reviewer").annotate(Count("pk")))
+    claims = defaultdict(list)
+    for claim in _held(batch).exclude(expires_at=None).select_related("run").order_by("-expires_at"):
+        claims[claim.reviewer_id].append(claim)
+    others = User.objects.filter(pk__in=reviews.keys() - {user.pk for user in graders}).order_by("folded_name")
+    return [
+        Grader(
+            user,
+            user in graders,
+            reviews.get(user.pk, 0),
+            duration_words(median(times[user.pk]) if user.pk in times else None),
+            claims[user.pk][:_HELD_NAMED],
+            assigned.get(user.pk, 0),
+        )
+        for user in [*graders, *others]
+    ]
+
+
+@allow(Ability.ADJUDICATE)
+@require_POST
+def hand_over(request: Request, pk: int) -> HttpResponse:
+    """Move what `holder` has in this batch to the grader `to`, or without one back to the queue."""
+    actor, batch = request.actor, get_batch(request.actor, pk)
+    with showing_errors(request):
+        holder = posted_person(request, "holder")
+        run_ids = list(_held(batch).filter(reviewer=holder).order_by("run").values_list("run", flat=True)[:MAX_RUNS])
+        if request.POST.get("to"):
+            to = posted_person(request, "to")
+            report_assigned(request, assign_runs(actor=actor, batch=batch, run_ids=run_ids, to=to, holder=holder), to)
+        else:
+            report_released(request, release_runs(actor=actor, batch=batch, run_ids=run_ids, holder=holder))
+    return redirect("batch-progress", pk)

@@ -1,0 +1,26 @@
+// Keys for the adjudicator's form, which also works without them.
+"use strict";
+
+(() => {
+  const form = document.getElementById("ruling");
+  if (!form) return;
+
+  function rule(score) {
+    const point =
+      document.activeElement.closest("[data-point]") ??
+      form.querySelector("[data-needed]:not(:has(:checked))") ??
+      form.querySelector("[data-needed]");
+    if (!point) return;
+    point.open = true;
+    const choice = point.querySelector(`input[value="${score}"]`);
+    choice.click();
+    (form.querySelector("[data-needed]:not(:has(:checked)) > summary") ?? choice).focus();
+  }
+
+  const digits = Object.fromEntries([0, 1, 2, 3].map((score) => [score, () => rule(score)]));
+  reviewapp.onKeys({ ...digits, n: () => form.elements.reason.focus() });
+
+  document.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.repeat) form.requestSubmit();
+  });
+})();
