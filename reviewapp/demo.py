@@ -13,6 +13,7 @@ from reviewapp.accounts.models import User
 from reviewapp.accounts.records import add_user
 from reviewapp.assets_root import ASSETS
 from reviewapp.audit import trail
+from reviewapp.practice.cases import add_case
 from reviewapp.projects.batches import lock_batch, open_batch
 from reviewapp.projects.models import Batch, Project
 from reviewapp.projects.projects import DEFAULT_RUBRIC, set_project
@@ -26,6 +27,7 @@ from scoring.base import InputError
 
 DEMO = ASSETS / "fixtures" / "demo"
 _POLICIES = {"baseline": {"reviewers": 2}, "candidate": {"baseline": "baseline", "max_invalid": 0.1}}
+_PRACTICE = ("fix-flaky-queue-test", "unique-customer-emails")
 
 
 @transaction.atomic
@@ -46,6 +48,8 @@ def add_demo() -> None:
         runs = {run.key: run for run in Run.objects.filter(batch=batch)}
         reviews = [(runs[key], *review) for key, given in grades[side].items() for review in (given or {}).items()]
         add_revisions(SYSTEM, batch, [_revision(batch, *review) for review in reviews])
+    for key in _PRACTICE:
+        add_case(actor=SYSTEM, run=Run.objects.get(batch__project=project, batch__name="baseline", key=key))
 
 
 def _load(path: Path) -> Any:

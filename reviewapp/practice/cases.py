@@ -1,0 +1,146 @@
+"""Find, add, edit and retire practice cases.
+
+Their events belong to the copy: one on the source would change that batch's scorecard, which names its last event.
+"""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import Http404
+
+from reviewapp.access import Ability, Actor, is_filled, require, visible_projects, with_visible_answers
+from reviewapp.audit import trail
+from reviewapp.inputs import Conflict
+from reviewapp.practice.models import Case
+from reviewapp.projects.batches import lock_batch
+from reviewapp.projects.models import Batch, Project
+from reviewapp.reviews.content import Content, Incomplete, cleaned, find_gaps, with_quotes
+from reviewapp.reviews.ledger import masked
+from reviewapp.reviews.models import dump_answers
+from reviewapp.reviews.records import record_of
+from reviewapp.runs.models import Attachment, EvidencePart, Run
+from scoring.base import InputError
+from scoring.policy import Policy
+from scoring.settlement import settle
+
+_COPIED = (
+    *("task_id", "title", "agent", "agent_version", "model", "metadata"),
+    *("step_count", "pointer_codes", "prompt_sha256", "evidence_sha256"),
+)
+
+
+def visible_cases(actor: Actor) -> QuerySet[Case]:
+    """A case waits while its source has an open slot again, or its reference would give that run's answers away."""
+    source = with_visible_answers(actor, Run.objects.filter(pk=OuterRef("source_id")))
+    projects = visible_projects(actor).filter(archived=False)
+    cases = Case.objects.filter(Exists(source), run__purged=False, run__batch__project__in=projects)
+    return cases.select_related("run__batch__project").order_by("pk")
+
+
+def get_case(actor: Actor, pk: int) -> Case:
+    if case := visible_cases(actor).filter(pk=pk).first():
+        return case
+    raise Http404("No such practice case.")
+
+
+@transaction.atomic
+def add_case(*, actor: Actor, run: Run) -> Case:
+    """Copy a decided run, with its final answers as the reference. Copying it again gives the same case."""
+    require(actor, Ability.ADMINISTER, run.batch.project)
+    project = Project.objects.select_for_update(no_key=True).get(pk=run.batch.project_id)
+    if project.archived:
+        raise InputError(f"Project {project.name!r} is archived. An admin can restore it.")
+    batch = lock_batch(run.batch, even_archived=True)
+    run = Run.objects.get(pk=run.pk)
+    run.batch = batch
+    if run.purged:
+        raise InputError(f"The evidence of {run.key} was purged, so there is nothing to practise on.")
+    answers = settle(batch.contract.rubric, batch.policy, record_of(run)).answers
+    if not answers or not is_filled(run):
+        raise InputError(f"{run.key} has no final answers to use as a reference. Choose a decided, valid run.")
+    if case := Case.objects.filter(source=run, rubric_version=batch.rubric_version_id).first():
+        return case
+    number = Case.objects.filter(run__batch__project=project).count() + 1
+    copy = _copy(run, _practice_batch(batch), f"case-{number}")
+    case = Case.objects.create(
+        run=copy, source=run, rubric_version_id=batch.rubric_version_id, answers_data=dump_answers(answers)
+    )
+    after = {"source": f"{batch.name}/{run.key}", "evidence_sha256": run.evidence_sha256, **_audited(case)}
+    trail.append(actor, trail.Event("practice.added", copy, after=after))
+    return case
+
+
+def _practice_batch(source: Batch) -> Batch:
+    """One per project and rubric version. No typed name can take its place, since those lose a leading space."""
+    batch, _ = Batch.objects.get_or_create(
+        project=source.project,
+        name=f" practice on {source.contract}",
+        practice=True,
+        defaults={"rubric_version_id": source.rubric_version_id, "policy_data": Policy().model_dump(mode="json")},
+    )
+    return lock_batch(batch)
+
+
+def _copy(run: Run, batch: Batch, key: str) -> Run:
+    """Without the original file, in which nothing is masked."""
+    fields = {name: getattr(run, name) for name in _COPIED}
+    copy = Run.objects.create(
+        batch=batch, key=key, state=Run.State.DECIDED, slots=0, open_slots=0, queued=False, **fields
+    )
+    parts = EvidencePart.objects.filter(run=run).exclude(name="original")
+    for rows in (parts, Attachment.objects.filter(run=run)):
+        for row in rows.order_by("pk").iterator(chunk_size=20):
+            row.pk, row.run = None, copy
+            row.save(force_insert=True)
+    return copy
+
+
+def _audited(case: Case) -> dict[str, Any]:
+    return {"answers": {key: answer.fingerprint() for key, answer in case.answers.items()}}
+
+
+def complete_answers(case: Case, content: Content) -> dict[str, Any]:
+    """The answers as they are stored. Raises Incomplete."""
+    content = with_quotes(cleaned(Content(content.answers), case.run), case.run)
+    if gaps := find_gaps(content, case.run):
+        raise Incomplete(gaps)
+    return dump_answers(masked(content.answers))
+
+
+def lock_case(case: Case) -> Case:
+    """A fresh copy, under its batch's lock."""
+    lock_batch(case.run.batch)
+    fresh = Case.objects.select_related("run__batch__project").get(pk=case.pk)
+    if fresh.run.purged:
+        raise InputError(f"The evidence of {fresh} was purged, so it is retired for good.")
+    return fresh
+
+
+def edit_reference(*, actor: Actor, case: Case, content: Content, seen_edits: int) -> Case:
+    """Earlier attempts are marked against the new reference."""
+    require(actor, Ability.ADMINISTER, case.run.batch.project)
+    data = complete_answers(case, content)
+    with transaction.atomic():
+        case = lock_case(case)
+        if data == case.answers_data:
+            return case
+        if seen_edits != case.edits:
+            raise Conflict("The reference was changed after this page was opened. Save again to replace it with yours.")
+        before = _audited(case)
+        case.answers_data, case.edits = data, case.edits + 1
+        case.save(update_fields=["answers_data", "edits"])
+        trail.append(actor, trail.Event("practice.edited", case.run, before, _audited(case)))
+    return case
+
+
+@transaction.atomic
+def retire_case(*, actor: Actor, case: Case, retired: bool = True) -> Case:
+    """A retired case takes no attempts and leaves the graders' figures. Its attempts are kept."""
+    require(actor, Ability.ADMINISTER, case.run.batch.project)
+    case = lock_case(case)
+    if case.retired != retired:
+        case.retired = retired
+        case.save(update_fields=["retired"])
+        trail.append(actor, trail.Event("practice.retired" if retired else "practice.restored", case.run))
+    return case

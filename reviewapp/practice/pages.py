@@ -1,0 +1,124 @@
+"""The list of practice cases, and the workspace in which one is attempted, marked or edited."""
+
+import json
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from reviewapp.access import Ability, allow, get_run
+from reviewapp.inputs import Conflict
+from reviewapp.practice.attempts import hand_in, marked, results
+from reviewapp.practice.cases import add_case, edit_reference, get_case, retire_case, visible_cases
+from reviewapp.practice.models import Attempt, Case
+from reviewapp.reviews.content import Content, Incomplete
+from reviewapp.runs.evidence import Evidence
+from reviewapp.web.requests import Request, showing_errors, whole_number
+from reviewapp.workspace.form import form_context, read_form
+from reviewapp.workspace.panes import evidence_context
+from scoring.base import InputError
+
+
+@require_safe
+@allow(Ability.GRADE)
+def practice_page(request: Request) -> HttpResponse:
+    cases = visible_cases(request.actor)
+    if Ability.ADMINISTER not in request.actor.abilities:
+        cases = cases.filter(retired=False)
+    rows, graders = results(request.actor, list(cases.order_by("retired", "pk")))
+    context = {"rows": rows, "graders": graders, "next_case": _untried(request).first()}
+    return render(request, "practice/list.html", context)
+
+
+def _untried(request: Request) -> QuerySet[Case]:
+    return visible_cases(request.actor).filter(retired=False).exclude(attempts__grader=request.actor.person)
+
+
+@require_POST
+@allow(Ability.ADMINISTER)
+def add(request: Request, pk: int) -> HttpResponse:
+    run = get_run(request.actor, pk)
+    with showing_errors(request):
+        case = add_case(actor=request.actor, run=run)
+        messages.success(request, f"{run.key} is practice {case}. Add the notes that graders should learn from.")
+        return redirect("practice-reference", case.pk)
+    return redirect(run)
+
+
+@require_http_methods(["GET", "POST"])
+@allow(Ability.GRADE)
+def attempt(request: Request, pk: int) -> HttpResponse:
+    case = get_case(request.actor, pk)
+    if request.method == "POST":
+        content = read_form(request.POST, case.contract.rubric)
+        try:
+            return redirect(hand_in(actor=request.actor, case=case, content=content))
+        except InputError as error:
+            return _form(request, "attempt", case, content, error)
+    if case.retired:
+        messages.info(request, f"An admin has retired {case}.")
+        return redirect("practice")
+    return _form(request, "attempt", case, Content())
+
+
+@require_http_methods(["GET", "POST"])
+@allow(Ability.ADMINISTER)
+def reference(request: Request, pk: int) -> HttpResponse:
+    case = get_case(request.actor, pk)
+    if request.method == "GET":
+        return _form(request, "reference", case, Content(case.answers), edits=case.edits)
+    content, seen = read_form(request.POST, case.contract.rubric), whole_number(request.POST, "edits")
+    try:
+        edit_reference(actor=request.actor, case=case, content=content, seen_edits=seen)
+    except InputError as error:
+        edits = case.edits if isinstance(error, Conflict) else seen
+        return _form(request, "reference", case, content, error, edits=edits)
+    messages.success(request, f"The reference of {case} is saved.")
+    return redirect("practice")
+
+
+def _form(
+    request: Request, name: str, case: Case, content: Content, error: InputError | None = None, **more: Any
+) -> HttpResponse:
+    """After a refusal, the page holds what was typed."""
+    evidence = Evidence(case.run)
+    context = {
+        **evidence_context(request, evidence),
+        **form_context(case.contract.rubric, case.run.metadata, content, evidence.overview.findings.pointers),
+        "case": case,
+        "problems": error.problems if error else [],
+        "gaps": json.dumps(error.by_field) if isinstance(error, Incomplete) else "",
+        **more,
+    }
+    status = 409 if isinstance(error, Conflict) else 422 if error else 200
+    return render(request, f"practice/{name}.html", context, status=status)
+
+
+@require_safe
+@allow(Ability.GRADE)
+def feedback(request: Request, pk: int, number: int) -> HttpResponse:
+    case = get_case(request.actor, pk)
+    own = get_object_or_404(Attempt, case=case, grader=request.actor.person, number=number)
+    marks = marked(own, case)
+    context = {
+        **evidence_context(request, Evidence(case.run)),
+        "case": case,
+        "attempt": own,
+        "marked": marks,
+        "marks": sorted(marks.marks, key=lambda mark: (mark.same_side, mark.exact)),
+        "next_case": _untried(request).first(),
+    }
+    return render(request, "practice/feedback.html", context)
+
+
+@require_POST
+@allow(Ability.ADMINISTER)
+def retire(request: Request, pk: int) -> HttpResponse:
+    case, retired = get_case(request.actor, pk), request.POST.get("retired") != "0"
+    with showing_errors(request):
+        retire_case(actor=request.actor, case=case, retired=retired)
+        messages.success(request, f"Retired {case}. Its attempts are kept." if retired else f"Restored {case}.")
+    return redirect("practice")
