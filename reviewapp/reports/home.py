@@ -13,7 +13,7 @@ from reviewapp.access import Ability, Actor, allow, visible_batches
 from reviewapp.projects.models import DECIDED_BUCKETS, Batch, FailedFile
 from reviewapp.reports.cards import gate_of
 from reviewapp.reviews.models import Draft, Review, Revision
-from reviewapp.reviews.queue import explain_empty, free_to, live_claims, queue_batches
+from reviewapp.reviews.queue import explain_empty, free_to, live_claims, queue_batches, skips_of
 from reviewapp.runs.models import Run
 from reviewapp.web.requests import Request
 
@@ -61,6 +61,7 @@ def _own_work(actor: Actor) -> dict[str, Any]:
         "queue": queue,
         "waiting": sum(count for _, count in queue),
         "more": any(count == _COUNTED for _, count in queue),
+        "skipped": skips_of(actor).count(),
         "why_empty": "" if queue else explain_empty(actor),
         "assigned": live_claims()
         .filter(reviewer=me, expires_at=None, run__queued=True, run__batch__in=visible)

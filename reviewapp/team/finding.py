@@ -96,7 +96,7 @@ class Query:
 
 
 def visible_runs(actor: Actor, batch: Batch) -> QuerySet[Run]:
-    """With `identified`, `shown_agent` and `shown_model`. Nothing here may read `agent` or `model` but through these."""
+    """With `identified`, `shown_agent` and `shown_model`. Never read `agent` or `model` but through these."""
     shown = shows_identity(actor, batch)
     return Run.objects.filter(batch=batch).annotate(
         identified=Case(When(shown, then=True), default=False),

@@ -1,9 +1,11 @@
 """The grading page, and the requests that save and submit its form."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from django.contrib import messages
+from django.db import OperationalError
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -17,7 +19,7 @@ from reviewapp.projects.models import Batch
 from reviewapp.reviews.content import Content, Incomplete
 from reviewapp.reviews.drafts import discard_draft, save_draft
 from reviewapp.reviews.models import Draft, Revision
-from reviewapp.reviews.queue import claim_next, explain_empty, is_held_by_others
+from reviewapp.reviews.queue import claim_next, explain_empty, is_held_by_others, skips_of
 from reviewapp.reviews.reviewing import Submitted, latest_revision, submit_review
 from reviewapp.runs.evidence import Evidence
 from reviewapp.runs.models import Run
@@ -40,7 +42,10 @@ def next_address(request: Request, batch: Batch | None) -> str:
     """Claim the next run and give its page, or say why there is none and give the page that shows the result."""
     if run := claim_next(actor=request.actor, batch=batch):
         return reverse("grade", args=[run.pk]) + ("" if batch else "?queue=all")
-    messages.info(request, explain_empty(request.actor, batch))
+    why = explain_empty(request.actor, batch)
+    if skips_of(request.actor, batch).exists():
+        why = format_html('{} <a href="{}">Take back a skip</a>', why, reverse("skips"))
+    messages.info(request, why)
     return batch.get_absolute_url() if batch else reverse("home")
 
 
@@ -99,6 +104,8 @@ def _signed_in_as_another(request: Request) -> HttpResponse | None:
 def _posted(request: Request, run: Run) -> Content:
     if request.POST.get("rubric") != str(run.batch.rubric_version_id):
         raise Conflict(f"An admin moved this batch to {run.batch.contract} after this page was opened.")
+    if run.purged and not request.POST.get("purged"):  # Or the page would save the erased text again.
+        raise Conflict("An admin purged this run's evidence and notes after this page was opened.")
     return read_form(request.POST, run.batch.contract.rubric)
 
 
@@ -136,10 +143,10 @@ def submit(request: Request, pk: int) -> HttpResponse:
     except Incomplete as error:
         return JsonResponse(error.by_field, status=422)
     _report(request, done)
-    if done.amended:
-        address = run.get_absolute_url()
-    else:
-        address = next_address(request, None if request.POST.get("queue") == "all" else done.run.batch)
+    address = run.get_absolute_url()
+    if not done.amended:
+        with suppress(OperationalError):  # The review is committed, so a failed claim must not read as a failed submit.
+            address = next_address(request, None if request.POST.get("queue") == "all" else done.run.batch)
     return HttpResponseClientRedirect(address) if request.htmx else redirect(address)
 
 
