@@ -1,6 +1,6 @@
 """Erase a run's evidence and every copy of its text, and leave its verdict and the chain as they were."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,8 @@ from reviewapp.access import Ability, Actor, require
 from reviewapp.audit import trail
 from reviewapp.audit.models import AuditEvent, AuditReason
 from reviewapp.inputs import clean_reason
+from reviewapp.practice.erasing import erase_practice
+from reviewapp.practice.erasing import erase_practice
 from reviewapp.projects.batches import lock_batch
 from reviewapp.projects.models import Batch
 from reviewapp.reviews.models import Answered, Decision, Draft, Flag, Recusal, Revision, dump_answers
@@ -78,16 +80,16 @@ def purge_run(*, actor: Actor, run: Run, reason: str, batch_reasons: Collection[
             after["reasons"] = chosen
         mention = trail.Mention("purge", f"Erased the evidence, notes and quotes of {row.key}. Its scores are kept.")
         events.append(trail.Event("run.purged", row, after=after, reason=reason, mentions=[mention]))
+    for source in Run.objects.filter(cases__run__in=copies).distinct():
+        erase_practice(source)
     trail.append(actor, *events)
     return [twin for twin in twins if not twin.batch.practice and not twin.purged]
 
 
-def _twins(run: Run) -> Sequence[Run] | QuerySet[Run]:
-    """Runs with the same evidence, or read from the same file."""
+def _twins(run: Run) -> QuerySet[Run]:
+    """Its practice copies, and runs with the same evidence or read from the same file."""
     digests = {name: value for name in ("evidence_sha256", "original_sha256") if (value := getattr(run, name))}
-    if not digests:
-        return []
-    same = Run.objects.filter(Q(**digests, _connector=Q.OR)).exclude(pk=run.pk)
+    same = Run.objects.filter(Q(**digests, case__source=run, _connector=Q.OR)).exclude(pk=run.pk)
     return same.select_related("batch__project").order_by("pk")
 
 
@@ -120,6 +122,7 @@ def _erase(run: Run) -> None:
     for draft in Draft.objects.filter(run=run):
         # Under another tab's name, so that the tab that still shows the text gets a conflict and cannot save it again.
         _erase_text(draft, note="", tab="purge", saves=draft.saves + 1)
+    erase_practice(run)
     Recusal.objects.filter(run=run).update(reason="")
     Flag.objects.filter(run=run).update(reason="")
     AuditReason.objects.filter(event__run=run).delete()
