@@ -9,7 +9,7 @@ from reviewapp.access import Ability, Actor, require, visible_batches
 from reviewapp.audit import trail
 from reviewapp.inputs import clean_name, clean_reason, clean_text
 from reviewapp.projects.models import Batch, Project
-from reviewapp.projects.projects import find_project, rules_of, set_rules
+from reviewapp.projects.projects import find_project, refuse_archived, rules_of, set_rules
 from reviewapp.projects.sampling import draw_sample
 from reviewapp.reviews.models import Review
 from reviewapp.reviews.standing import refresh_runs
@@ -73,8 +73,7 @@ def open_batch(
                 f"Leave the rubric out, or move the batch with `reviewapp batch set`."
             )
         return batch
-    if project.archived:
-        raise InputError(f"Project {project.name!r} is archived. An admin can restore it.")
+    refuse_archived(project)
     ci_url = clean_text(ci_url, "The CI link", 500)
     if ci_url and not ci_url.startswith(("http://", "https://")):
         raise InputError(f"The CI link {ci_url!r} must begin with http:// or https://.")

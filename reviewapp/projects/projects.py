@@ -31,6 +31,11 @@ def find_project(actor: Actor, name: str | None = None) -> Project:
     )
 
 
+def refuse_archived(project: Project) -> None:
+    if project.archived:
+        raise InputError(f"Project {project.name!r} is archived. An admin can restore it.")
+
+
 def rules_of(holder: Ruled) -> dict[str, Any]:
     """What the audit trail records of a project's or batch's rules."""
     contract = holder.contract
@@ -74,6 +79,7 @@ def set_project(
         project = Project(name=name, rubric_version=start, made_up=made_up)
     set_rules(project, version, policy_changes)
     if (after := rules_of(project)) != before:
+        refuse_archived(project)
         project.save(update_fields=["rubric_version", "policy_data"] if before else None)
         action = "project.changed" if before else "project.created"
         trail.append(actor, trail.Event(action, name, before, after, clean_text(reason, "The reason")))
@@ -96,6 +102,7 @@ def change_patterns(
     if len(after) > MAX_PATTERNS:
         raise InputError(f"A project holds at most {MAX_PATTERNS} patterns. Remove one, or join two with |.")
     if after != before:
+        refuse_archived(project)
         project.patterns = after
         project.save(update_fields=["patterns"])
         trail.append(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Iterator
 from typing import TypeVar
 
-from django.db.models import Exists, OuterRef, Subquery
+from django.db.models import Exists, OuterRef, Q, Subquery
 
 from reviewapp.access import graders_of
 from reviewapp.audit.models import AuditEvent
@@ -97,14 +97,16 @@ def frozen(batch: Batch) -> BaselineRecord:
 
 
 def find_baseline(batch: Batch) -> Batch | None:
-    """`previous` is the project's batch created just before this one, finished or not."""
+    """`previous` is the project's batch created just before this one, unless that was archived unfinished."""
     name = batch.policy.baseline
     if name is None:
         return None
     others = Batch.objects.filter(project=batch.project_id, practice=False).exclude(pk=batch.pk)
     others = others.select_related("project")
     if name == "previous":
-        return others.filter(pk__lt=batch.pk, archived=False).order_by("-pk").first()
+        # Archiving a finished batch must not change the next one's result.
+        abandoned = Q(archived=True) & (Q(sealed_at=None) | Q(tally__has_any_keys=["pending", "disputed"]))
+        return others.filter(pk__lt=batch.pk).exclude(abandoned).order_by("-pk").first()
     return others.filter(name=name).first()
 
 

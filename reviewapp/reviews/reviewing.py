@@ -15,7 +15,7 @@ from reviewapp.reviews.models import Claim, Draft, Revision
 from reviewapp.runs.models import Run
 from scoring.base import InputError
 
-SUBMITTED_ELSEWHERE = "You submitted or withdrew this review in another tab after this page was opened."
+SUBMITTED_ELSEWHERE = "This review has already been submitted or withdrawn, from this tab or another."
 CHANGED_ELSEWHERE = "This review was changed in another tab after this page was opened."
 
 
