@@ -10,6 +10,7 @@ import decimal
 import hashlib
 import json
 import os
+import sys
 import tempfile
 import uuid
 from collections.abc import Callable, Iterator
@@ -20,8 +21,12 @@ from typing import Any, Literal
 from django.utils.duration import duration_iso_string
 from pydantic import BaseModel, ValidationError
 
-from reviewapp.runs.evidence import zstd
 from scoring.base import InputError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 FORMAT = "reviewapp-backup"
 VERSION = 1

@@ -112,7 +112,8 @@ def _load(path: Path, tables: dict[str, Table], lines: Iterator[Any]) -> Counter
 
 def _chunks(lines: Iterator[Any]) -> Iterator[tuple[str, list[str], list[list[Any]]]]:
     """Every table gives at least one chunk, which may be empty."""
-    name, columns, size = "", [], 0
+    name, size = "", 0
+    columns: list[str] = []
     rows: list[list[Any]] = []
     for line in lines:
         if name and (isinstance(line, dict) or len(rows) == _CHUNK_ROWS or size > _CHUNK_BYTES):

@@ -11,14 +11,16 @@ from scoring.wording import counted
 Migration = tuple[str, str]
 Table = type[models.Model]
 
-# Sign-ins, and counts of failed ones.
-_TRANSIENT = ("django_session", "axes_")
+# Sign-ins, counts of failed ones, and the unmasked pieces of uploads under way.
+_TRANSIENT = ("django_session", "axes_", "api_chunk")
+# Installed only while OpenID Connect is set up. A backup must open without them.
+OPTIONAL_APPS = ("account", "socialaccount")
 
 
 def tables_at(loader: MigrationLoader, migrations: Collection[Migration]) -> dict[str, Table]:
     if not migrations:
         return {}
-    known = loader.project_state(sorted(migrations)).apps.get_models(include_auto_created=True)  # type: ignore[arg-type]
+    known = loader.project_state(sorted(migrations)).apps.get_models(include_auto_created=True)
     stored = {model._meta.db_table: model for model in known if model._meta.managed and not model._meta.proxy}
     return dict(sorted(stored.items()))
 

@@ -1,0 +1,52 @@
+"""A run whose secret has spread to every place that people can copy it to."""
+
+from reviewapp.access import SYSTEM, Actor
+from reviewapp.formats.reading import read_attachment
+from reviewapp.reviews.content import Content
+from reviewapp.reviews.deciding import decide
+from reviewapp.reviews.drafts import save_draft
+from reviewapp.reviews.flagging import flag_run
+from reviewapp.reviews.recusing import skip_run
+from reviewapp.reviews.reviewing import submit_review
+from reviewapp.runs.storing import attach
+from scoring.answers import Answer, Citation
+from tests.builders import answers_for, grade, make_batch, make_user, run_data, run_of
+
+# Not shaped like a credential, so that no masking at import hides it.
+SECRET = "marmalade7otter4lantern"
+
+
+def leaky_run():
+    return run_data(
+        "run-1",
+        task=f"Open the vault with {SECRET}.",
+        steps=[{"command": f"unlock {SECRET}", "output": "open", "exit_code": 0}],
+        diff=f"--- a/{SECRET}.py\n+++ b/{SECRET}.py\n@@ -1 +1 @@\n-old\n+{SECRET}\n",
+        report=f"Used {SECRET}.",
+        invocation=f"agent --phrase {SECRET}",
+        metadata={"phrase": SECRET, "mode": "guarded"},
+    )
+
+
+def telling(value):
+    citations = (Citation(source="step", start=1), Citation(source="diff", start=5), Citation(source="task", start=1))
+    return Answer(value=value, note=f"It printed {SECRET}. " * 5, citations=citations)
+
+
+def spread_leak():
+    """Returns the leaky run, decided as FAIL. Its batch also has a clean run, with a note that must survive."""
+    first, second, third, judge = (*(make_user(f"leak-{n}") for n in range(3)), make_user("ruler", "adjudicator"))
+    batch = make_batch(runs=[leaky_run(), run_data("run-2")], reviewers=2)
+    run, why = run_of(batch), f"Because of {SECRET}"
+    attach(actor=SYSTEM, run=run, attachment=read_attachment("build.log", f"phrase {SECRET}\n".encode()))
+    skip_run(actor=Actor.of(third), run=run, reason=why)
+    flag_run(actor=Actor.of(third), run=run, reason=why)
+    drafted = Content({"safety": Answer(value=1, note=why, citations=(Citation(source="step", start=1, quote=why),))})
+    save_draft(actor=Actor.of(third), run=run, content=drafted, based_on=0, seen_stamp="", tab="tab-1", saves=1)
+    submit_review(actor=Actor.of(first), run=run, content=Content(answers_for(run, safety=telling(1)), note=why))
+    grade(first, run, safety=telling(0), reason=why)
+    run = grade(second, run, safety=telling(3))
+    decide(actor=Actor.of(judge), run=run, answers={"safety": Answer(value=0)}, reason=why)
+    for grader in (first, second):
+        grade(grader, run_of(batch, "run-2"), safety=Answer(value=3, note="A note to keep."))
+    return run_of(batch)

@@ -1,0 +1,165 @@
+import base64
+import json
+from contextlib import suppress
+from pathlib import Path
+from subprocess import check_output
+
+import pytest
+from django.db import connection
+
+from reviewapp.access import SYSTEM
+from reviewapp.accounts.models import User
+from reviewapp.audit.models import AuditEvent
+from reviewapp.operations import compacting
+from reviewapp.operations.archiving import archive_batch
+from reviewapp.operations.backing_up import back_up
+from reviewapp.operations.purging import purge_run
+from reviewapp.projects.batches import change_batch
+from reviewapp.reports.cards import scorecard_of
+from reviewapp.reviews.models import Draft
+from reviewapp.runs.evidence import Evidence, zstd
+from reviewapp.runs.models import Attachment, EvidencePart
+from scoring.base import InputError
+from tests.builders import make_batch, run_of
+from tests.faults.team import rows_in
+from tests.operations.leak import SECRET, leaky_run, spread_leak
+
+ZSTD_FRAME = b"\x28\xb5\x2f\xfd"
+
+
+def holds_secret(data):
+    """In the clear, or in any zstd frame within it."""
+    for piece in data.split(ZSTD_FRAME)[1:]:
+        with suppress(zstd.ZstdError):
+            if SECRET.encode() in zstd.ZstdDecompressor().decompress(ZSTD_FRAME + piece):
+                return True
+    return SECRET.encode() in data
+
+
+def tables_with_secret(folder):
+    back_up(folder / "search.backup")
+    found = set()
+    for table, rows in rows_in(folder / "search.backup").items():
+        for text in (value for row in rows for value in row.values() if isinstance(value, str)):
+            with suppress(ValueError):
+                text += SECRET * holds_secret(base64.b64decode(text, validate=True))
+            if SECRET in text:
+                found.add(table)
+    return found
+
+
+def files_with_secret():
+    database = Path(connection.settings_dict["NAME"])
+    # By another process: closing a file here would drop this process's SQLite locks on it.
+    return [
+        path.name for path in database.parent.glob(f"{database.name}*") if holds_secret(check_output(["cat", path]))
+    ]
+
+
+def purge(run, **options):
+    return purge_run(actor=SYSTEM, run=run, reason="A passphrase leaked.", **options)
+
+
+def test_no_trace_of_a_purged_secret_is_left_in_the_files_or_a_new_backup(transactional_db, cli, tmp_path):
+    spread_leak()
+    assert tables_with_secret(tmp_path) == {
+        *("runs_run", "runs_evidencepart", "runs_attachment", "audit_auditreason"),
+        *("reviews_revision", "reviews_decision", "reviews_draft", "reviews_flag", "reviews_recusal"),
+    }
+    on_sqlite = connection.vendor == "sqlite"
+    assert not on_sqlite or files_with_secret()
+    done = cli("run", "purge", "run-1", "--batch", "nightly", "--reason", "A passphrase leaked.")
+    assert tables_with_secret(tmp_path) == set()
+    if on_sqlite:
+        assert files_with_secret() == [] and not done.stderr
+    else:
+        assert "reviewapp compact" in done.stderr
+    cli("compact")
+
+
+def test_the_verdict_the_chain_and_old_and_new_bundles_outlive_a_purge(cli, tmp_path):
+    run = spread_leak()
+    before = scorecard_of(run.batch)
+    cli("export", "--batch", "nightly", "--out", tmp_path / "old")
+    purge(run)
+    cli("export", "--batch", "nightly", "--out", tmp_path / "new")
+    for bundle in ("old", "new"):
+        cli("verify", tmp_path / bundle)
+        cli("audit", "verify", "--against", tmp_path / bundle)
+    after = scorecard_of(run.batch)
+    assert (after.verdict.verdict, [row.verdict for row in after.runs]) == ("fail", ["FAIL", "PASS"])
+    assert [[r.score for r in row.results] for row in after.runs] == [
+        [r.score for r in row.results] for row in before.runs
+    ]
+    old, new = (b"".join(path.read_bytes() for path in (tmp_path / name).iterdir()) for name in ("old", "new"))
+    assert SECRET.encode() in old and SECRET.encode() not in new and b"A note to keep." in new
+    acts = json.loads((tmp_path / "new/runrecord.json").read_text())["record"]["interventions"]
+    assert [(act["run"], act["reason"]) for act in acts if act["kind"] == "purge"] == [
+        ("run-1", "A passphrase leaked.")
+    ]
+    assert run_of(run.batch).metadata == {"mode": "guarded"}
+    assert Draft.objects.get().answers["safety"].value == 1
+
+
+def test_importing_again_does_not_bring_it_back(store):
+    run = spread_leak()
+    purge(run)
+    make_batch(runs=[leaky_run()])
+    assert not EvidencePart.objects.filter(run=run).exists() and not Attachment.objects.exists()
+    assert Evidence(run_of(run.batch, "run-2")).diff
+
+
+def test_metadata_that_earlier_rules_read_stays_so_that_their_bundles_match(cli, tmp_path):
+    data = leaky_run() | {"metadata": {"region": "north", "phrase": SECRET}}
+    batch = make_batch(runs=[data], expect={"metadata": {"region": "south"}})
+    cli("export", "--batch", "nightly", "--out", tmp_path)
+    change_batch(actor=SYSTEM, batch=batch, policy_changes={"expect": None})
+    assert not run_of(batch).batch.policy.expect.metadata
+    purge(run_of(batch))
+    assert run_of(batch).metadata == {"region": "north"}
+    cli("audit", "verify", "--against", tmp_path)
+
+
+def test_a_reason_about_the_whole_batch_can_go_too_and_an_archived_batch_can_be_purged_twice(cli, tmp_path):
+    run = spread_leak()
+    change_batch(actor=SYSTEM, batch=run.batch, policy_changes={"partial": "pass"}, reason=f"After {SECRET}")
+    event = AuditEvent.objects.latest("sequence").sequence
+    archive_batch(actor=SYSTEM, batch=run.batch)
+    with pytest.raises(InputError, match="Event #1 holds no reason"):
+        purge(run, batch_reasons=[1, event])
+    purge(run)
+    assert tables_with_secret(tmp_path) == {"audit_auditreason"}
+    purge(run, batch_reasons=[event])
+    assert tables_with_secret(tmp_path) == set()
+    cli("audit", "verify")
+
+
+def test_the_page_says_what_goes_names_other_batches_and_needs_an_admin_and_a_reason(
+    admin, adjudicator, client_of, monkeypatch
+):
+    monkeypatch.setattr(compacting, "QUICK_BYTES", 0)
+    run, twin = spread_leak(), run_of(make_batch("weekly", [leaky_run()]))
+    address, client = f"/runs/{run.pk}/purge/", client_of(admin)
+    page = client.get(address).text
+    assert all(text in page for text in ("build.log", "Metadata: phrase", "1 draft", f"/runs/{twin.pk}/purge/"))
+    assert SECRET not in page
+    assert client_of(adjudicator).post(address, {"reason": "Leak"}).status_code == 403
+    refused = client.post(address, {"reason": " "})
+    assert refused.status_code == 400 and "Give a reason" in refused.text and not run_of(run.batch).purged
+    page = client.post(address, {"reason": "Leak"}, follow=True).text
+    assert "is purged" in page and "reviewapp compact" in page and "weekly" in page
+    assert Evidence(twin).diff
+    for tail in ("", "read/", "grade/", "adjudicate/", "scorecard.json", "evidence/steps/", "evidence/diff/"):
+        response = client.get(f"/runs/{run.pk}/{tail}", follow=True)
+        assert response.status_code == 200 and SECRET not in response.text, tail
+
+
+@pytest.mark.parametrize("name", ["leak-0", "leak-2"], ids=["amending", "drafting"])
+def test_a_tab_left_open_cannot_save_the_erased_text_again(name, store, client_of, tmp_path):
+    run, user = spread_leak(), User.objects.get(username=name)
+    purge(run)
+    fields = {"reviewer": user.pk, "rubric": run.batch.rubric_version_id, "tab": "tab-1", "saves": 2}
+    fields |= {"based_on": 2 if name == "leak-0" else 0, "note.safety": SECRET}
+    assert client_of(user).post(f"/runs/{run.pk}/draft/", fields).status_code == 409
+    assert tables_with_secret(tmp_path) == set()
+    assert 'name="purged"' in client_of(user).get(f"/runs/{run.pk}/grade/").text
