@@ -8,10 +8,10 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from reviewapp.access import Ability, Actor, require
+from reviewapp.api.models import Chunk, Upload
 from reviewapp.audit import trail
 from reviewapp.audit.models import AuditEvent, AuditReason
 from reviewapp.inputs import clean_reason
-from reviewapp.practice.erasing import erase_practice
 from reviewapp.practice.erasing import erase_practice
 from reviewapp.projects.batches import lock_batch
 from reviewapp.projects.models import Batch
@@ -31,6 +31,7 @@ class Reach:
 
     attachments: list[str]
     drafts: int
+    uploads: int
     erased_metadata: list[str]
     kept_metadata: list[str]
     practice_copies: list[Run]
@@ -44,6 +45,7 @@ def reach_of(actor: Actor, run: Run) -> Reach:
     return Reach(
         attachments=list(Attachment.objects.filter(run=run).order_by("pk").values_list("name", flat=True)),
         drafts=Draft.objects.filter(run=run).count(),
+        uploads=_unfinished_uploads(run.batch).count(),
         erased_metadata=sorted(run.metadata.keys() - kept.keys()),
         kept_metadata=sorted(kept),
         practice_copies=[twin for twin in twins if twin.batch.practice],
@@ -71,6 +73,7 @@ def purge_run(*, actor: Actor, run: Run, reason: str, batch_reasons: Collection[
     if unknown := set(chosen) - {event.sequence for event in _batch_reasons(batch)}:
         raise InputError(f"Event #{min(unknown)} holds no reason about batch {batch.name!r} as a whole. Leave it out.")
     AuditReason.objects.filter(event__in=chosen).delete()
+    _erase_uploads(batch)
 
     events = []
     for row in Run.objects.filter(pk__in=[run.pk, *(copy.pk for copy in copies)]).select_related("batch"):
@@ -110,9 +113,23 @@ def _kept_metadata(run: Run) -> dict[str, Any]:
     return kept
 
 
+def _unfinished_uploads(batch: Batch) -> QuerySet[Upload]:
+    return Upload.objects.filter(batch=batch, state__in=[Upload.State.RECEIVING, Upload.State.IMPORTING])
+
+
+def _erase_uploads(batch: Batch) -> None:
+    """Any of them could hold the run. A cancelled one keeps its marks, and so blocks the gate until it is resent."""
+    _unfinished_uploads(batch).update(state=Upload.State.FAILED, error="A purge cancelled this upload. Send it again.")
+    Chunk.objects.filter(upload__batch=batch).delete()
+    for upload in Upload.objects.filter(batch=batch, result__isnull=False):
+        if upload.result and upload.result["warnings"]:  # A warning can quote its file.
+            upload.result["warnings"] = []
+            upload.save(update_fields=["result"])
+
+
 def _erase(run: Run) -> None:
-    EvidencePart.objects.filter(run=run).only("pk").delete()
-    Attachment.objects.filter(run=run).only("pk").delete()
+    EvidencePart.objects.filter(run=run).delete()
+    Attachment.objects.filter(run=run).delete()
     run.title, run.provenance, run.metadata, run.purged = "", {}, _kept_metadata(run), True
     run.save(update_fields=["title", "provenance", "metadata", "purged"])
     for revision in Revision.objects.filter(review__run=run):
@@ -122,7 +139,6 @@ def _erase(run: Run) -> None:
     for draft in Draft.objects.filter(run=run):
         # Under another tab's name, so that the tab that still shows the text gets a conflict and cannot save it again.
         _erase_text(draft, note="", tab="purge", saves=draft.saves + 1)
-    erase_practice(run)
     Recusal.objects.filter(run=run).update(reason="")
     Flag.objects.filter(run=run).update(reason="")
     AuditReason.objects.filter(event__run=run).delete()

@@ -7,13 +7,13 @@ from scoring.answers import Answer
 
 
 def erase_practice(run: Run) -> None:
-    """If the run is a practice copy, retire its case and erase the notes and quotes of its reference and attempts.
+    """Retire the cases made from this run, and erase the notes and quotes of their references and attempts.
 
-    The purge calls it with the run's batch locked.
+    The purge calls it with the copies' batches locked.
     """
-    cases = Case.objects.filter(run=run)
+    cases = Case.objects.filter(source=run)
     cases.update(retired=True)
-    rows: list[Case | Attempt] = [*cases, *Attempt.objects.filter(case__run=run)]
+    rows: list[Case | Attempt] = [*cases, *Attempt.objects.filter(case__source=run)]
     for row in rows:
         row.answers_data = dump_answers({key: Answer(value=answer.value) for key, answer in row.answers.items()})
         row.save(update_fields=["answers_data"])
