@@ -1,7 +1,7 @@
 """Compare a candidate's runs with a baseline's, task by task."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Literal
 
@@ -22,6 +22,7 @@ _WORST_FIRST: tuple[Verdict, ...] = ("FAIL", "PARTIAL", "PASS")
 
 _Pair = tuple[list[RunRow], list[RunRow]]
 _Ratio = tuple[int, int]
+_Tasks = dict[str, list[RunRow]]
 
 
 class Cause(Frozen):
@@ -94,7 +95,7 @@ def compare(baseline: BaselineRecord, candidate: BaselineRecord) -> Comparison:
 def compare_graded(baseline: BaselineRecord, candidate: BaselineRecord, new: Graded) -> Comparison:
     """`compare`, for a caller that has settled the candidate's runs already."""
     old = grade_runs(baseline.rubric, baseline.policy, baseline.runs)
-    before, after = _by_task(row for row in old.rows if row.in_rate), _by_task(row for row in new.rows if row.in_rate)
+    before, after = _by_task(old, new, lambda row: row.in_rate)
     sides = _side(baseline, old, len(before)), _side(candidate, new, len(after))
     pairs = {task: (before[task], after[task]) for task in sorted(before.keys() & after.keys())}
 
@@ -138,11 +139,19 @@ def compare_graded(baseline: BaselineRecord, candidate: BaselineRecord, new: Gra
     )
 
 
-def _by_task(rows: Iterable[RunRow]) -> dict[str, list[RunRow]]:
-    tasks = defaultdict(list)
-    for row in rows:
-        tasks[row.task_id or row.id].append(row)
-    return tasks
+def _by_task(old: Graded, new: Graded, counts: Callable[[RunRow], bool]) -> tuple[_Tasks, _Tasks]:
+    """A run with no task id is its own task, named by its id. It never joins a task of that name in its own batch."""
+    taken: set[str | None] = set()
+    for side in old, new:
+        taken |= {row.task_id for row in side.rows} & {row.id for row in side.rows if not row.task_id}
+
+    def group(side: Graded) -> _Tasks:
+        tasks = defaultdict(list)
+        for row in filter(counts, side.rows):
+            tasks[row.task_id or (f"{row.id} (no task id)" if row.id in taken else row.id)].append(row)
+        return tasks
+
+    return group(old), group(new)
 
 
 def _side(record: BaselineRecord, graded: Graded, tasks: int) -> Side:
@@ -162,9 +171,7 @@ def _commit_of(run: RunRecord) -> str | None:
 
 def _check_conditions(old: Graded, new: Graded) -> tuple[list[Cause], list[Cause]]:
     """Open runs are checked too, so that nobody grades a batch only to learn that it cannot be compared."""
-    before, after = (
-        _by_task(row for row in side.rows if row.selection == "sampled" and not row.is_invalid) for side in (old, new)
-    )
+    before, after = _by_task(old, new, lambda row: row.selection == "sampled" and not row.is_invalid)
     shared = sorted(before.keys() & after.keys())
     conditions: list[tuple[str, Callable[[RunRecord], str | None]]] = [
         ("prompt", lambda run: run.prompt_sha256),

@@ -134,16 +134,28 @@ class _Panel:
         return asked and not entry.invalid and not entry.withdrawn and entry.reviewer not in self.reviews
 
     def _complete(self) -> list[ReviewEntry]:
-        return [r for r in self.reviews.values() if r.invalid or all(is_answered(m, r.answers) for m in self.metrics)]
+        return [review for review in self.reviews.values() if self._is_complete(review)]
+
+    def _is_complete(self, review: ReviewEntry) -> bool:
+        return bool(review.invalid) or all(is_answered(metric, review.answers) for metric in self.metrics)
+
+    def _still_objects(self, incomplete: ReviewEntry) -> bool:
+        """It fills no slot, but another's "invalid" or Not applicable must not bury it.
+
+        A review made in the app was complete until the rubric moved, and a move must not end its dispute.
+        """
+        return not incomplete.imported or bool(judge(self.rubric, incomplete.answers, self.metadata).failed_metrics)
 
     def _find_disputes(self) -> list[Reason]:
         complete = self._complete()
         scored = [review for review in complete if not review.invalid]
+        heard = scored + [r for r in self.reviews.values() if not self._is_complete(r) and self._still_objects(r)]
         found = []
-        if 0 < len(scored) < len(complete):
+        if heard and len(scored) < len(complete):
             found.append(Reason(code="invalid_split", message="Some reviewers marked the run invalid and others not."))
         for metric in self.metrics:
-            if len({review.answers[metric.key].value == NOT_APPLICABLE for review in scored}) > 1:
+            given = (review.answers[metric.key] for review in heard if is_answered(metric, review.answers))
+            if len({answer.value == NOT_APPLICABLE for answer in given}) > 1:
                 message = f"{metric.title} is Not applicable for some reviewers and scored by others."
                 found.append(Reason(code="applicability_split", message=message, metric=metric.key))
             if metric.required and len(self._sides(metric)) > 1:

@@ -7,6 +7,7 @@ from typing import Any
 from reviewapp.audit.models import AuditEvent
 from reviewapp.audit.verifying import DECIDED, is_revision
 from scoring.policy import Policy
+from scoring.sampling import select_runs
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,8 +68,5 @@ class Past:
                     self.selection[key] = "hand_picked"
 
     def _draw_sample(self) -> None:
-        """As `projects.sampling.draw_sample` does to the stored rows."""
-        drawn = self.policy.draw_sample(self.selection)
-        for key, was in self.selection.items():
-            picked = was == "hand_picked" or any("revision" in entry.fields for entry in self.histories.get(key, ()))
-            self.selection[key] = "sampled" if key in drawn else "hand_picked" if picked else "not_sampled"
+        picked = [key for key, was in self.selection.items() if was == "hand_picked" or self.histories.get(key)]
+        self.selection = select_runs(self.policy, self.selection, picked, self.superseded_by)

@@ -1,20 +1,24 @@
 """Store which runs a batch's seeded sample holds."""
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 
 from reviewapp.accounts.models import User
 from reviewapp.projects.models import Batch
 from reviewapp.reviews.models import Review
 from reviewapp.reviews.records import CHUNK
 from reviewapp.runs.models import Run
+from scoring.sampling import select_runs
 
 
 def draw_sample(batch: Batch) -> None:
     """The batch must be locked, and its runs refreshed afterwards. A reviewed run outside the sample still counts."""
     runs = Run.objects.filter(batch=batch)
-    drawn = sorted(batch.policy.draw_sample(runs.values_list("key", flat=True)))
+    stored = dict(runs.values_list("key", "selection"))
     reviewed = Exists(Review.objects.filter(run=OuterRef("pk")).exclude(reviewer__kind=User.Kind.JUDGE))
-    runs.filter(selection=Run.Selection.SAMPLED).update(selection=Run.Selection.NOT_SAMPLED)
-    runs.filter(reviewed).update(selection=Run.Selection.HAND_PICKED)
-    for start in range(0, len(drawn), CHUNK):
-        runs.filter(key__in=drawn[start : start + CHUNK]).update(selection=Run.Selection.SAMPLED)
+    picked = runs.filter(Q(selection=Run.Selection.HAND_PICKED) | reviewed).values_list("key", flat=True)
+    reruns = dict(runs.exclude(superseded_by=None).values_list("key", "superseded_by__key"))
+    selections = select_runs(batch.policy, stored, list(picked), reruns)
+    for selection in Run.Selection.values:
+        moved = [key for key, now in selections.items() if now == selection != stored[key]]
+        for start in range(0, len(moved), CHUNK):
+            runs.filter(key__in=moved[start : start + CHUNK]).update(selection=selection)

@@ -80,7 +80,7 @@ class Case:
         marks = sorted(review.invalid for review in self.reviews if review.invalid)
         if not marks:
             return ""
-        return None if self.last_decision or len(marks) < len(self.settlement.filled_by) else marks[0]
+        return None if self.last_decision or self.scored else marks[0]
 
     @property
     def is_validity_open(self) -> bool:

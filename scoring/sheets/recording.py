@@ -1,7 +1,8 @@
 """Turn a sheet into the record that a scorecard is computed from."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
+from scoring.base import InputError
 from scoring.history import ReviewEntry
 from scoring.policy import Policy
 from scoring.record import BatchRecord, RunRecord
@@ -21,12 +22,19 @@ def sheet_record(sheet: Sheet, rubric: Rubric, policy: Policy, name: str) -> Bat
     runs = []
     for run, reviews in sorted(by_run.items()):
         given = sorted((r for r in reviews if not r.is_blank and not r.is_judged), key=lambda r: r.reviewer or "")
+        history = tuple(map(_entry, given))
+        # Under one name, the second review would replace the first.
+        if twice := [name for name, n in Counter(entry.reviewer for entry in history).items() if n > 1]:
+            raise InputError(
+                f"{name}: {twice[0]!r} reviews {run!r} twice, since that is also how exports shorten "
+                "another reviewer's e-mail address. Use one name for each person."
+            )
         runs.append(
             RunRecord(
                 id=run,
                 task_id=reviews[0].task,
                 selection="sampled" if run in sample else "hand_picked" if given else "not_sampled",
-                history=tuple(map(_entry, given)),
+                history=history,
             )
         )
     return BatchRecord(name=name, rubric=rubric, policy=policy, runs=tuple(runs))

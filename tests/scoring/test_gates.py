@@ -95,3 +95,12 @@ def test_the_rate_is_a_mean_over_tasks():
     card = build_scorecard(batch(*tasked(["PASS", "FAIL", "PASS", "FAIL"]), min_pass_rate=0.6))
     assert (card.pass_rate.value, card.pass_rate.tasks) == (0.5, 3)
     assert gate(card, "pass_rate").runs == ("r1", "r3")
+
+
+def test_a_run_without_a_task_is_not_compared_as_part_of_its_namesake_task():
+    def six(ending):
+        return [run(ending, f"{kind}{n}", task_id=f"t{n}" if kind == "u" else None) for kind in "tu" for n in range(3)]
+
+    card = card_of(*six("FAIL"), against=side(*six("PASS")), min_pass_rate=0)
+    assert (card.drift.paired_tasks, card.pass_rate.tasks, card.verdict.failing_gates) == (6, 6, ("baseline",))
+    assert card_of(run("PASS", "u", task_id="t"), against=side(run("PASS", "t"))).drift.paired_tasks == 1

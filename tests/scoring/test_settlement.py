@@ -96,3 +96,16 @@ def test_overruling_invalid_opens_that_slot_again():
     history = [review(3, 3, 3), review(by="grader-2", invalid="setup_drifted"), decision()]
     assert (settled(*history).state, settled(*history).open_slots) == ("pending", 1)
     assert settled(*history, review(2, 3, 3, by="grader-3")).verdict == "PASS"
+
+
+@pytest.mark.parametrize(
+    ("complete", "code"),
+    [(review(NA, 3, 3), "applicability_split"), (review(invalid="setup_drifted"), "invalid_split")],
+)
+def test_an_incomplete_review_is_not_buried_by_an_answer_that_counts_for_nothing(complete, code):
+    def disputes(*values, **fields):
+        return [r.code for r in settled(complete, review(*values, by="grader-2", **fields), reviewers=1).disputes]
+
+    assert disputes(0, imported=True) == [code]
+    assert disputes(3, imported=True) == []
+    assert disputes(3) == [code], "a rubric move made it incomplete"
