@@ -12,6 +12,10 @@ class Conflict(InputError):
     """The thing has changed since the caller last saw it."""
 
 
+class NotFound(InputError):
+    """A name that leads nowhere, with advice that a bare 404 would lack."""
+
+
 def clean_text(text: str, field: str, limit: int = MAX_NOTE_LENGTH) -> str:
     text = _UNSTORABLE.sub("\ufffd", text).replace("\r\n", "\n").strip()
     if len(text) > limit:

@@ -33,6 +33,7 @@ if _HTTPS:
     SILENCED_SYSTEM_CHECKS = ["security.W021"]
 
 CLAIM_MINUTES = environment.integer("REVIEWAPP_CLAIM_MINUTES", 30)
+API_REQUESTS_PER_MINUTE = environment.integer("REVIEWAPP_API_REQUESTS_PER_MINUTE", 3000)
 MAX_UPLOAD_MB = environment.integer("REVIEWAPP_MAX_UPLOAD_MB", 4096)
 
 INSTALLED_APPS = [
@@ -51,6 +52,7 @@ INSTALLED_APPS = [
     "reviewapp.projects",
     "reviewapp.runs",
     "reviewapp.reviews",
+    "reviewapp.api",
     "reviewapp.practice",
 ]
 
@@ -118,14 +120,14 @@ AXES_LOCKOUT_CALLABLE = "reviewapp.accounts.throttling.locked_out"
 # It stores a failed form's other fields as they were typed.
 AXES_SENSITIVE_PARAMETERS = ["username", "new_password", "csrfmiddlewaretoken"]
 
-_OIDC = environment.oidc_provider()
-OIDC_NAME = _OIDC["name"] if _OIDC else ""
-if _OIDC:
+OIDC_PROVIDER = environment.oidc_provider()
+OIDC_NAME = OIDC_PROVIDER["name"] if OIDC_PROVIDER else ""
+if OIDC_PROVIDER:
     INSTALLED_APPS += ["allauth.account", "allauth.socialaccount", "allauth.socialaccount.providers.openid_connect"]
     MIDDLEWARE += ["allauth.account.middleware.AccountMiddleware"]
     ACCOUNT_USER_MODEL_EMAIL_FIELD = None
     SOCIALACCOUNT_ADAPTER = "reviewapp.accounts.oidc.Adapter"
-    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_OIDC]}}
+    MIGRATION_MODULES = dict.fromkeys(["account", "socialaccount"], "reviewapp.accounts.no_migrations")
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {

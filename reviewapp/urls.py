@@ -6,6 +6,7 @@ urlpatterns = [
     path("healthz", errors.healthz, name="healthz"),
     path("", include("reviewapp.accounts.urls")),
     path("", include("reviewapp.agreement.urls")),
+    path("", include("reviewapp.api.urls")),
     path("", include("reviewapp.audit.urls")),
     path("", include("reviewapp.operations.urls")),
     path("", include("reviewapp.practice.urls")),

@@ -29,6 +29,7 @@ COMMANDS = {
     "scores": "scores",
     "serve": "serve",
     "user": "user",
+    "token": "token",
     "verify": "verify",
 }
 

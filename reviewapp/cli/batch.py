@@ -7,6 +7,7 @@ import click
 from reviewapp.cli.database import database, project_option, rubric_option
 from reviewapp.cli.policy_options import policy_options
 from reviewapp.cli.project import describe_rules
+from reviewapp.remote.client import RemoteBatch, server_from_environment
 from scoring.base import InputError
 from scoring.wording import counted
 
@@ -62,12 +63,16 @@ def set_rules(
 @_named_batch
 def seal(batch_name: str, project_name: str | None) -> None:
     """Say that every run has arrived, and draw the sample if the policy has one."""
-    with database() as actor:
-        from reviewapp.projects.batches import find_batch
-        from reviewapp.projects.sealing import seal_batch
+    if server := server_from_environment():
+        batch = server.ask(RemoteBatch, "POST", f"batches/{server.find_batch(batch_name, project_name).id}/seal")
+    else:
+        with database() as actor:
+            from reviewapp.projects.batches import find_batch
+            from reviewapp.projects.sealing import seal_batch
 
-        batch = seal_batch(actor=actor, batch=find_batch(actor, batch_name, project_name))
-        click.echo(f"Batch {batch.name} is sealed, with {batch.decided:,} of {batch.to_decide:,} graded.")
+            sealed = seal_batch(actor=actor, batch=find_batch(actor, batch_name, project_name))
+            batch = RemoteBatch.model_validate(sealed, from_attributes=True)
+    click.echo(f"Batch {batch.name} is sealed, with {batch.decided:,} of {batch.to_decide:,} graded.")
 
 
 @command.command()

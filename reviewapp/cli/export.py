@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 
 from reviewapp.cli.database import batch_option, database, project_option
+from reviewapp.remote.client import Server, server_from_environment
 from scoring.base import InputError, digest_text
-from scoring.bundle import bundle_files, write_bundle
+from scoring.bundle import MARKER, bundle_files, unzip_bundle, write_bundle
 from scoring.record import BatchRecord
 
 _LONGEST_FOLDER = 60  # Characters. Each may take 4 of the 255 bytes that a file system allows.
@@ -23,21 +24,28 @@ _LONGEST_FOLDER = 60  # Characters. Each may take 4 of the 255 bytes that a file
 def command(batch_name: str, project_name: str | None, run_key: str | None, out: Path | None) -> None:
     """Write the bundle: the scorecard, its reports and all that recomputes it. It exits 0 whatever the gate."""
     out = out or default_folder(run_key or batch_name)
-    write_bundle(bundle_files(stored_record(batch_name, project_name, run_key)), out)
+    if server := server_from_environment():
+        files = fetch_bundle(server, server.find_batch(batch_name, project_name).id, run_key)
+    else:
+        files = bundle_files(stored_record(batch_name, project_name, run_key))
+    write_bundle(files, out)
     click.echo(f"Wrote the bundle to {click.format_filename(out)}")
 
 
 def stored_record(batch_name: str, project_name: str | None, run_key: str | None = None) -> BatchRecord:
     with database() as actor:
         from reviewapp.projects.batches import find_batch
-        from reviewapp.reports.cards import batch_record
+        from reviewapp.reports.cards import batch_record, find_run
 
         batch = find_batch(actor, batch_name, project_name)
-        if run_key is None:
-            return batch_record(batch)
-        if run := batch.runs.filter(key=run_key).first():
-            return batch_record(batch, run)
-    raise InputError(f"Batch {batch_name!r} has no run {run_key!r}. Check its id, or leave out --run.")
+        return batch_record(batch, None if run_key is None else find_run(batch, run_key))
+
+
+def fetch_bundle(server: Server, batch_id: int, run_key: str | None = None) -> dict[str, bytes]:
+    files = unzip_bundle(server.call("GET", f"batches/{batch_id}/bundle", query={"run": run_key}), "The server's reply")
+    if MARKER not in files:
+        raise InputError(f"{server.url} did not send a bundle. Check REVIEWAPP_URL.")
+    return files
 
 
 def default_folder(name: str) -> Path:

@@ -1,18 +1,78 @@
 """`reviewapp gate`: print a stored batch's scorecard, and exit by its gate."""
 
+import time
 from pathlib import Path
+from typing import NoReturn
 
 import click
 
-from reviewapp.cli.database import batch_option, project_option
-from reviewapp.cli.export import stored_record
-from reviewapp.cli.output import finish_record, output_options
+from reviewapp.cli.database import batch_option, database, project_option
+from reviewapp.cli.export import fetch_bundle
+from reviewapp.cli.output import finish, finish_record, output_options
+from reviewapp.remote.client import Server, server_from_environment
+from reviewapp.remote.messages import GateStatus
+from reviewapp.remote.waiting import wait_for_gate
+from scoring.bundle import SCORECARD
+from scoring.record import BatchRecord
 
 
 @click.command("gate")
 @batch_option
 @project_option
+@click.option(
+    "--wait",
+    type=click.IntRange(0, 365 * 24 * 3600),
+    default=0,
+    metavar="SECONDS",
+    help="Wait this long for the gate to settle. If it does not, it is blocked.",
+)
 @output_options
-def command(batch_name: str, project_name: str | None, format: str, out: Path | None) -> None:
+def command(batch_name: str, project_name: str | None, wait: int, format: str, out: Path | None) -> None:
     """Print a batch's scorecard. Exit 0 for pass or informational, and 1 for fail or blocked."""
-    finish_record(stored_record(batch_name, project_name), format, out)
+    if server := server_from_environment():
+        _gate_remotely(server, batch_name, project_name, wait, format, out)
+    finish_record(_awaited_record(batch_name, project_name, wait), format, out)
+
+
+def _gate_remotely(
+    server: Server, batch_name: str, project_name: str | None, wait: int, format: str, out: Path | None
+) -> NoReturn:
+    batch = server.find_batch(batch_name, project_name)
+
+    def check() -> GateStatus:
+        return server.ask(GateStatus, "POST", f"batches/{batch.id}/gate")
+
+    if wait:
+        server.deadline = time.monotonic() + wait
+        wait_for_gate(check, wait)
+    else:
+        check()
+    files = fetch_bundle(server, batch.id) if out else {SCORECARD: server.call("GET", f"batches/{batch.id}/scorecard")}
+    finish(files, format, out)
+
+
+def _awaited_record(batch_name: str, project_name: str | None, wait: int) -> BatchRecord:
+    with database() as actor:
+        from django.db import InterfaceError, OperationalError, connection
+
+        from reviewapp.api.gating import await_gate
+        from reviewapp.projects.batches import find_batch
+        from reviewapp.reports.cards import batch_record
+
+        batch, deadline = find_batch(actor, batch_name, project_name), time.monotonic() + wait
+
+        def check() -> GateStatus:
+            while True:
+                try:
+                    return await_gate(actor=actor, batch=batch)
+                except (OperationalError, InterfaceError):  # The database may be restarting.
+                    if time.monotonic() >= deadline:
+                        raise
+                    connection.close()
+                    time.sleep(1)
+
+        if wait:
+            wait_for_gate(check, wait)
+        elif batch.awaited_at is None and batch.decided < batch.to_decide:
+            check()
+        return batch_record(batch)

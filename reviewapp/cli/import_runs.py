@@ -1,10 +1,15 @@
 import sys
 from pathlib import Path
+from typing import NoReturn
 
 import click
 
 from reviewapp.cli import EXIT_BAD_INPUT
 from reviewapp.cli.database import batch_option, database, project_option, rubric_option
+from reviewapp.remote.client import RemoteBatch, server_from_environment
+from reviewapp.remote.importing import send_paths
+from reviewapp.remote.messages import ImportResult
+from reviewapp.remote.waiting import one_line
 
 
 @click.command()
@@ -15,6 +20,12 @@ from reviewapp.cli.database import batch_option, database, project_option, rubri
 @click.option("--keep-open", is_flag=True, help="Do not seal the batch: more runs will follow.")
 @click.option("--commit", default="", help="The commit under test, for a new batch's scorecard.")
 @click.option("--ci-url", default="", help="A link to the CI job, for a new batch's scorecard.")
+@click.option(
+    "--job",
+    default="",
+    metavar="NAME",
+    help="With a server: this CI job's own name, so that its re-run can mend a file that failed.",
+)
 def command(
     paths: tuple[Path, ...],
     batch_name: str,
@@ -23,9 +34,23 @@ def command(
     keep_open: bool,
     commit: str,
     ci_url: str,
+    job: str,
 ) -> None:
     """Import runs from files, folders and archives. Runs that are already in the batch are skipped."""
+    shown = 0
+
+    def progress(done: int) -> None:
+        nonlocal shown
+        if done >= shown + 500:
+            shown = done
+            click.echo(f"{done:,} runs so far…", err=True)
+
+    if server := server_from_environment():
+        new = {"name": batch_name, "project": project_name, "rubric": rubric_name, "commit": commit, "ci_url": ci_url}
+        remote = server.ask(RemoteBatch, "POST", "batches", new)
+        _finish(remote.name, send_paths(server, remote.id, paths, job=job, keep_open=keep_open, progress=progress))
     with database() as actor:
+        from reviewapp.api.uploads import result_of
         from reviewapp.projects.batches import open_batch
         from reviewapp.projects.projects import find_project
         from reviewapp.rubrics.contracts import find_version
@@ -39,16 +64,15 @@ def command(
             commit=commit,
             ci_url=ci_url,
         )
-        importer, shown = Importer(actor=actor, batch=batch), 0
+        importer = Importer(actor=actor, batch=batch)
         for report in importer.run(paths, keep_open=keep_open):
-            if (done := report.added + report.skipped) >= shown + 500:
-                shown = done
-                click.echo(f"{done:,} runs so far…", err=True)
-    report = importer.report
-    for notice in report.warnings:
-        click.echo(f"Warning: {notice.source}: {notice.message}", err=True)
-    for failure in report.failures:
-        click.echo(f"Error: {failure.source}: {failure.message}", err=True)
-    click.echo(f"{report.summary}. Batch {batch.name} is {'sealed' if report.sealed else 'open'}.")
-    if report.failures:
-        sys.exit(EXIT_BAD_INPUT)
+            progress(report.added + report.skipped)
+    _finish(batch.name, result_of(importer.report))
+
+
+def _finish(batch_name: str, result: ImportResult) -> NoReturn:
+    for kind, remarks in (("Warning", result.warnings), ("Error", result.failures)):
+        for remark in remarks:
+            click.echo(one_line(f"{kind}: {remark.source}: {remark.message}"), err=True)
+    click.echo(f"{result.summary}. Batch {batch_name} is {'sealed' if result.sealed else 'open'}.")
+    sys.exit(EXIT_BAD_INPUT if result.failures else 0)

@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef, Q, Subquery
 
 from reviewapp.access import graders_of
 from reviewapp.audit.models import AuditEvent
+from reviewapp.inputs import NotFound
 from reviewapp.projects.models import Batch, FailedFile
 from reviewapp.reports.memory import Memory
 from reviewapp.reviews.records import load_records
@@ -49,6 +50,12 @@ def batch_record(batch: Batch, run: Run | None = None) -> BatchRecord:
             baseline=baseline and frozen(baseline),
             audit=audit_mark(batch),
         )
+
+
+def find_run(batch: Batch, key: str) -> Run:
+    if run := batch.runs.filter(key=key).first():
+        return run
+    raise NotFound(f"Batch {batch.name!r} has no run {key!r}. Check its id, or leave out --run.")
 
 
 def scorecard_of(batch: Batch, run: Run | None = None) -> Scorecard:

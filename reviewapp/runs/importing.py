@@ -5,7 +5,7 @@ import re
 import tarfile
 import zipfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -104,8 +104,10 @@ def _holds(path: Path, source: str) -> bool:
 class Importer:
     """Each path counts as a failed file from the start of the import to its end, so a killed import blocks the gate."""
 
-    def __init__(self, *, actor: Actor, batch: Batch) -> None:
+    def __init__(self, *, actor: Actor, batch: Batch, places: Mapping[Path, str] | None = None) -> None:
+        """`places` says where each uploaded path came from, as its folder does for a local import."""
         require(actor, Ability.UPLOAD, batch.project)
+        self._places = places or {}
         self.actor, self.batch, self.report = actor, batch, ImportReport()
         self._patterns = [Pattern.model_validate(pattern) for pattern in batch.project.patterns]
         self._paths: dict[str, Path] = {}
@@ -115,13 +117,18 @@ class Importer:
         self._run_ids: set[int] = set()
         self._joined = 0
 
-    def run(self, paths: Sequence[Path], *, keep_open: bool = False) -> Iterator[ImportReport]:
-        """Yields the report so far after each stored chunk. The import ends only if this is read to its end."""
+    def run(
+        self, paths: Sequence[Path], *, keep_open: bool = False, marks: Sequence[int] = ()
+    ) -> Iterator[ImportReport]:
+        """Yields the report so far after each stored chunk. The import ends only if this is read to its end.
+
+        `marks` is for a caller that has called `begin` itself.
+        """
         if not paths:
             raise InputError("There is nothing to import. Choose at least one file or folder.")
         paths = [path.resolve() if path.name in ("", "..") else path.absolute() for path in paths]
-        earlier = set(FailedFile.objects.filter(batch=self.batch).values_list("name", flat=True))
-        marks, loose = self._begin(paths), []
+        earlier = set(FailedFile.objects.filter(batch=self.batch).exclude(pk__in=marks).values_list("name", flat=True))
+        marks, loose = list(marks) or self.begin(paths), []
         for together in _rounds(paths):
             self._paths = together
             attachments: list[shape.FoundAttachment] = []
@@ -141,6 +148,8 @@ class Importer:
     def _identify(self, source: str, path: Path | None = None) -> Identity:
         """A file's name, and for a local import a digest of where it is, since names such as `run.json` repeat."""
         path = path or self._paths.get(_top(source))
+        if path in self._places:
+            return _storable(source), digest_text(f"{self._places[path]}\n{_storable(source)}")
         origin = digest_text(_storable(str(path.parent.resolve() / source))) if path and self.actor.local else ""
         return _storable(source), origin
 
@@ -217,7 +226,7 @@ class Importer:
         self._warn(found.source, f"not attached, because {cause}. Attach it by hand on the run's page.")
 
     @transaction.atomic
-    def _begin(self, paths: Sequence[Path]) -> list[int]:
+    def begin(self, paths: Sequence[Path]) -> list[int]:
         batch = lock_batch(self.batch)
         identities = (self._identify(path.name, path) for path in paths)
         marks = [FailedFile(batch=batch, name=name, origin=origin, message=UNFINISHED) for name, origin in identities]
@@ -232,7 +241,8 @@ class Importer:
         mended = [
             row
             for row in listed.all()  # A copy, or `exists` below would answer from the rows read here.
-            if (row.origin in origins if row.origin and self.actor.local else row.name in names)
+            if row.pk in marks
+            or (row.origin in origins if self._places or (row.origin and self.actor.local) else row.name in names)
         ]
         listed.filter(pk__in=[row.pk for row in mended]).delete()
         FailedFile.objects.bulk_create(

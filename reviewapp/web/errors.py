@@ -7,9 +7,12 @@ from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
 from reviewapp.access import PUBLIC, allow
+from reviewapp.api.errors import error_reply
 
 
 def error_page(request: HttpRequest, status: int, title: str, lines: Sequence[str]) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return error_reply(status, [" ".join([f"{title}.", *lines])])
     if request.headers.get("HX-Request"):
         return HttpResponse(" ".join([f"{title}.", *lines]), "text/plain; charset=utf-8", status)
     # Without the request, since its session and messages may need the database that has just failed.

@@ -1,0 +1,37 @@
+"""A batch's gate in a few bytes, for those who poll it."""
+
+from django.utils import timezone
+
+from reviewapp.access import Ability, Actor, require
+from reviewapp.projects.models import Batch
+from reviewapp.remote.messages import GateStatus
+from reviewapp.reports.cards import current_card
+
+# These block however the open runs end, so a pipeline gains nothing by waiting for them.
+_NEEDS_AN_ADMIN = frozenset({"missing_baseline", "not_comparable", "unknown_metric"})
+
+
+def gate_status(batch: Batch) -> GateStatus:
+    card = current_card(batch)
+    holding = [gate for gate in card.gates if gate.outcome in ("blocked", "fail")]
+    stuck = card.batch.sealed and any(_NEEDS_AN_ADMIN.intersection(gate.codes) for gate in holding)
+    counts = card.summary
+    return GateStatus(
+        verdict=card.verdict.verdict,
+        settled=card.verdict.settled or stuck,
+        sealed=card.batch.sealed,
+        decided=counts.passed + counts.partial + counts.fail + counts.invalid,
+        pending=counts.pending,
+        disputed=counts.disputed,
+        reasons=[gate.message for gate in holding],
+    )
+
+
+def await_gate(*, actor: Actor, batch: Batch) -> GateStatus:
+    """As `gate_status`, and a batch that waits for people moves up their queues. It keeps its first place there."""
+    require(actor, Ability.VIEW, batch.project)
+    status = gate_status(batch)
+    unmarked = Batch.objects.filter(pk=batch.pk, awaited_at=None)
+    if not status.settled and (status.pending or status.disputed) and unmarked.exists():
+        unmarked.update(awaited_at=timezone.now())
+    return status

@@ -1,0 +1,121 @@
+"""What belongs to no one batch: the caller, rubrics and the audit trail."""
+
+import json
+from datetime import date, datetime
+from typing import Any
+
+from django.http import Http404
+from ninja import Query, Router
+from pydantic import BaseModel, Field
+
+from reviewapp.access import get_batch, get_run
+from reviewapp.api import auth
+from reviewapp.api.paging import Page, Paging, page_by_position, page_of
+from reviewapp.audit.reading import Seen, all_events, find_events, redact
+from reviewapp.inputs import clean_text
+from reviewapp.rubrics.contracts import contract_of
+from reviewapp.rubrics.models import RubricVersion
+from reviewapp.rubrics.publishing import publish_rubric
+from reviewapp.web.requests import Request
+from scoring.base import Frozen
+from scoring.rubric import Rubric
+from scoring.rubric_files import read_rubric
+
+router = Router(auth=auth.VIEW)
+
+
+class Caller(BaseModel):
+    name: str = Field(description="As the audit trail gives it.")
+    scopes: list[str] = Field(description="What the token may do today.")
+    project_id: int | None = Field(description="A CI token's project.")
+
+
+class RubricOut(BaseModel):
+    name: str
+    number: int
+    title: str
+    status: str = Field(description="`published` or `retired`.")
+    sha256: str
+
+
+class RubricDetail(RubricOut):
+    definition: Rubric
+
+
+class NewRubric(Frozen):
+    definition: dict[str, Any] = Field(description="As in a rubric file.")
+    reason: str = ""
+
+
+class EventOut(BaseModel):
+    sequence: int
+    at: datetime
+    actor: str
+    action: str
+    subject: str
+    batch_id: int | None
+    run_id: int | None
+    before: Any
+    after: Any
+    verdict: dict[str, str] | None
+    interventions: list[dict[str, Any]]
+    reason: str
+    withheld: bool = Field(description="Whether anything was left out to keep you blind.")
+    hash: str | None = Field(description="Null when anything is withheld.")
+
+
+class EventQuery(Paging):
+    actor: str = ""
+    action: str = Field("", description="A whole name, or a subject such as `review`.")
+    batch_id: int | None = None
+    since: date | None = None
+    until: date | None = None
+
+
+def _rubric(version: RubricVersion) -> dict[str, Any]:
+    return {**vars(version), "definition": contract_of(version.pk).rubric}
+
+
+def _event(seen: Seen) -> dict[str, Any]:
+    return {**vars(seen), "batch_id": seen.batch and seen.batch.pk}
+
+
+@router.get("/me", response=Caller, tags=["tokens"])
+def read_caller(request: Request) -> Caller:
+    return Caller(name=request.actor.name, scopes=sorted(request.actor.abilities), project_id=request.actor.project_id)
+
+
+@router.get("/rubrics", response=Page[RubricOut], tags=["rubrics"])
+def list_rubrics(request: Request, paging: Query[Paging]) -> Any:
+    """Every version that was ever published."""
+    versions = RubricVersion.objects.exclude(status=RubricVersion.Status.DRAFT).order_by("name", "number")
+    return page_by_position(paging, versions.count(), lambda start, end: map(vars, versions[start:end]))
+
+
+@router.post("/rubrics", response=RubricDetail, auth=auth.ADMINISTER, tags=["rubrics"])
+def add_rubric(request: Request, new: NewRubric) -> Any:
+    """Publishes the next version of its name, unless the latest says the same."""
+    rubric = read_rubric(json.dumps(new.definition).encode(), "definition.json")
+    return _rubric(publish_rubric(actor=request.actor, rubric=rubric, reason=clean_text(new.reason, "The reason")))
+
+
+@router.get("/rubrics/{name}/{int:number}", response=RubricDetail, tags=["rubrics"])
+def read_rubric_version(request: Request, name: str, number: int) -> Any:
+    if version := RubricVersion.objects.filter(name=name, number=number).first():
+        return _rubric(version)
+    raise Http404("No such rubric version.")
+
+
+@router.get("/audit-events", response=Page[EventOut], auth=auth.ADMINISTER, tags=["audit"])
+def list_events(request: Request, query: Query[EventQuery]) -> Any:
+    actor = request.actor
+    batch = None if query.batch_id is None else get_batch(actor, query.batch_id)
+    events = find_events(actor, by=query.actor, action=query.action, batch=batch, since=query.since, until=query.until)
+    return page_of(events, query, lambda rows: map(_event, redact(actor, rows)))
+
+
+@router.get("/runs/{int:run_id}/audit-events", response=Page[EventOut], tags=["audit"])
+def list_run_events(request: Request, run_id: int, paging: Query[Paging]) -> Any:
+    """The run's timeline."""
+    events = all_events().filter(run=get_run(request.actor, run_id))
+    return page_of(events, paging, lambda rows: map(_event, redact(request.actor, rows)))

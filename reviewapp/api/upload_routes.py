@@ -1,0 +1,79 @@
+"""Getting runs in: one small file in one request, or anything in chunks."""
+
+import hashlib
+
+from django.http import Http404
+from ninja import Query, Router
+from pydantic import BaseModel, Field, ValidationError
+
+from reviewapp.access import get_batch, visible_batches
+from reviewapp.api import auth
+from reviewapp.api.models import Upload
+from reviewapp.api.uploads import finish_upload, import_file, start_upload, store_chunk
+from reviewapp.remote.messages import ImportResult, NewUpload, SentPath, UploadStatus
+from reviewapp.web.requests import Request
+from scoring.base import Frozen, InputError, describe_errors
+
+router = Router(tags=["uploads"], auth=auth.UPLOAD)
+
+_BYTES = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
+
+
+class FileQuery(BaseModel):
+    name: str = Field("runs.json", description="The file's name.")
+    job: str = Field("", max_length=150, description="Names the sender, so that its mended file clears its failed one.")
+    keep_open: bool = False
+
+
+class Finish(Frozen):
+    keep_open: bool = Field(False, description="Do not seal the batch: more runs will follow.")
+
+
+def _body(request: Request) -> bytes:
+    if not request.body or len(request.body) < int(request.META.get("CONTENT_LENGTH") or 0):
+        raise InputError("The request's body is empty or was cut off. Send it again, with a Content-Length.")
+    return request.body
+
+
+def _find(request: Request, upload_id: int) -> Upload:
+    uploads = Upload.objects.filter(batch__in=visible_batches(request.actor)).select_related("batch__project")
+    if upload := uploads.filter(pk=upload_id).first():
+        return upload
+    raise Http404("No such upload. One that is left for two days is forgotten: start it again.")
+
+
+def _status(upload: Upload) -> UploadStatus:
+    numbers = upload.chunks.order_by("number").values_list("number", flat=True)
+    received = list(numbers) if upload.state == Upload.State.RECEIVING else []
+    return UploadStatus.model_validate({**vars(upload), "received": received})
+
+
+@router.post("/batches/{int:batch_id}/runs", response=ImportResult, openapi_extra=_BYTES)
+def upload_file(request: Request, batch_id: int, query: Query[FileQuery]) -> ImportResult:
+    """The body is one file or archive, in any format that `reviewapp import` reads. Check `failures` in the reply."""
+    batch, data = get_batch(request.actor, batch_id), _body(request)
+    if request.content_type == "multipart/form-data":
+        raise InputError("Send the file itself as the body, as `curl --data-binary @FILE` does, and not as a form.")
+    try:
+        sent = SentPath(name=query.name, place=f"job:{query.job}" if query.job else hashlib.sha256(data).hexdigest())
+    except ValidationError as error:
+        raise InputError(describe_errors(error)) from None
+    return import_file(actor=request.actor, batch=batch, sent=sent, data=data, keep_open=query.keep_open)
+
+
+@router.post("/batches/{int:batch_id}/uploads", response=UploadStatus)
+def begin_upload(request: Request, batch_id: int, new: NewUpload) -> UploadStatus:
+    """Blocks the gate until the import ends. Repeating it gives the unfinished upload, with the chunks received."""
+    return _status(start_upload(actor=request.actor, batch=get_batch(request.actor, batch_id), new=new))
+
+
+@router.put("/uploads/{int:upload_id}/chunks/{int:number}", response={204: None}, openapi_extra=_BYTES)
+def put_chunk(request: Request, upload_id: int, number: int) -> None:
+    """At most 1,000,000 bytes of the tar.gz. Chunks are numbered from 0, and may come in any order."""
+    store_chunk(actor=request.actor, upload=_find(request, upload_id), number=number, data=_body(request))
+
+
+@router.post("/uploads/{int:upload_id}/finish", response=UploadStatus)
+def finish(request: Request, upload_id: int, options: Finish) -> UploadStatus:
+    """Repeat it until `state` is `done` or `failed`: that is also what restarts an import after a server's restart."""
+    return _status(finish_upload(actor=request.actor, upload=_find(request, upload_id), keep_open=options.keep_open))
