@@ -90,7 +90,6 @@ def oidc_provider() -> dict[str, Any] | None:
     if importlib.util.find_spec("allauth") is None:
         raise ImproperlyConfigured("REVIEWAPP_OIDC_ISSUER needs Reviewapp's `oidc` extra. Install it, or unset this.")
     return {
-        "provider_id": "oidc",
         "name": os.environ.get("REVIEWAPP_OIDC_NAME", "").strip() or "single sign-on",
         "client_id": client_id,
         "secret": secret,

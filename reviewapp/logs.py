@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from reviewapp.formats.masking import MARKER, mask_text
 
-_IN_ADDRESSES = re.compile(r"(/welcome/|[?&](?:code|state)=)[^\s/&'\"]+")
+_PREFIXED = re.compile(r"(/welcome/|[?&](?:code|state)=|rvw_)[^\s/&'\"]+")
 
 
 class MaskingFormatter(logging.Formatter):
@@ -16,7 +16,7 @@ class MaskingFormatter(logging.Formatter):
         text = super().format(record)
         for secret in _configured_secrets():
             text = text.replace(secret, MARKER)
-        return mask_text(_IN_ADDRESSES.sub(rf"\1{MARKER}", text))
+        return mask_text(_PREFIXED.sub(rf"\1{MARKER}", text))
 
 
 def _configured_secrets() -> list[str]:

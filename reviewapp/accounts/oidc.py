@@ -1,17 +1,19 @@
-"""Single sign-on. django-allauth speaks the protocol; who gets in is decided here, and its own tables stay empty.
+"""Single sign-on. django-allauth speaks the protocol; who gets in is decided here, and it stores nothing.
 
 An account is found only by the provider's issuer and subject, which its owner connected with a one-time link or while
 signed in. No name or e-mail address is read, so claiming one gains nothing. Import this only when a provider is set.
 """
 
 import logging
+from contextlib import suppress
 from typing import Any
 
-from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter, get_adapter
-from allauth.socialaccount.providers.openid_connect import views
+from allauth.socialaccount.models import SocialApp
+from allauth.socialaccount.providers.oauth2.client import OAuth2Error
 from django.conf import settings
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
@@ -26,8 +28,8 @@ from scoring.base import InputError, digest_text
 logger = logging.getLogger(__name__)
 
 PROVIDER_ID = "oidc"
-# A failed request to the provider is an OSError; the others come from a reply of the wrong shape.
-_PROVIDER_FAULTS = (OSError, ValueError, LookupError, TypeError)
+# A failed request to the provider is an OSError; the others come from a refusal or a reply of the wrong shape.
+_PROVIDER_FAULTS = (OSError, OAuth2Error, ValueError, LookupError, TypeError)
 
 
 def leave_for_provider(request: Request, *, next_url: str = "/", **purpose: Any) -> HttpResponse:
@@ -41,32 +43,41 @@ def leave_for_provider(request: Request, *, next_url: str = "/", **purpose: Any)
 
 
 def return_from_provider(request: Request) -> HttpResponse:
+    """In place of allauth's own view, which would go on to sign people up."""
+    provider, state = get_adapter().get_provider(request, PROVIDER_ID), None
+    with suppress(PermissionDenied):
+        state = provider.unstash_redirect_state(request, request.GET.get("state", ""))
+    if state is None or "code" not in request.GET:
+        advice = "It was cancelled, took too long, or began in another browser. Start again from the sign-in page."
+        return error_page(request, 400, "The sign-in did not finish", [advice])
     try:
-        response: HttpResponse = views.callback(request, PROVIDER_ID)
+        identity = _exchange_code(request, provider, state["pkce_code_verifier"])
     except _PROVIDER_FAULTS as error:
         return _provider_failed(request, error)
-    return response
+    try:
+        user = _account_for(request, identity, state["data"])
+    except InputError as error:
+        return error_page(request, 403, "That sign-in was refused", error.problems)
+    start_session(request, user)
+    return redirect(state["next"])
 
 
 class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
+    def list_apps(self, request: Request, provider: str | None = None, client_id: str | None = None) -> list[Any]:
+        """From the settings alone: allauth has no tables here."""
+        return [SocialApp(provider="openid_connect", provider_id=PROVIDER_ID, **settings.OIDC_PROVIDER)]
+
     def populate_user(self, request: Request, sociallogin: Any, data: dict[str, Any]) -> None:
         """Nothing that the provider says about a person is kept."""
 
-    def pre_social_login(self, request: Request, sociallogin: Any) -> None:
-        """Always answers, so that allauth never goes on to sign anyone up."""
-        claims = sociallogin.account.extra_data["id_token"]
-        try:
-            user = _account_for(request, digest_text(f"{claims['iss']} {claims['sub']}"), sociallogin.state["data"])
-        except InputError as error:
-            raise ImmediateHttpResponse(error_page(request, 403, "That sign-in was refused", error.problems)) from None
-        start_session(request, user)
-        raise ImmediateHttpResponse(redirect(sociallogin.state["next"]))
 
-    def on_authentication_error(self, request: Request, provider: Any, **failure: Any) -> None:
-        if failure.get("exception"):
-            raise ImmediateHttpResponse(_provider_failed(request, failure["exception"]))
-        advice = "It was cancelled, took too long, or began in another browser. Start again from the sign-in page."
-        raise ImmediateHttpResponse(error_page(request, 400, "The sign-in did not finish", [advice]))
+def _exchange_code(request: Request, provider: Any, verifier: str) -> str:
+    """A digest of the issuer and subject in the ID token, whose issuer, audience and expiry allauth checks."""
+    protocol, app = provider.get_oauth2_adapter(request), provider.app
+    tokens = protocol.get_access_token_data(request, app, protocol.get_client(request, app), verifier)
+    login = protocol.complete_login(request, app, protocol.parse_token(tokens), response=tokens)
+    claims = login.account.extra_data["id_token"]
+    return digest_text(f"{claims['iss']} {claims['sub']}")
 
 
 def _account_for(request: Request, identity: str, purpose: dict[str, Any]) -> User:

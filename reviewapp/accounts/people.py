@@ -9,6 +9,7 @@ from reviewapp.accounts import throttling
 from reviewapp.accounts.links import make_link
 from reviewapp.accounts.models import Role, SignInLink, User
 from reviewapp.accounts.records import add_user, lock_user
+from reviewapp.api.tokens import revoke_token
 from reviewapp.audit import trail
 from reviewapp.reviews.models import Claim
 from scoring.base import InputError
@@ -65,7 +66,7 @@ def set_role(*, actor: Actor, user: User, role: str) -> User:
 
 @transaction.atomic
 def set_active(*, actor: Actor, user: User, active: bool) -> User:
-    """Deactivating keeps reviews and drafts, and ends sessions, links and claims."""
+    """Deactivating keeps reviews and drafts, and ends sessions, links, claims and personal tokens for good."""
     require(actor, Ability.ADMINISTER)
     user = _lock_person(user)
     if active != user.is_active:
@@ -74,6 +75,8 @@ def set_active(*, actor: Actor, user: User, active: bool) -> User:
         user.save(update_fields=["is_active", "sessions_ended_at"])
         action = "account.activated" if active else "account.deactivated"
         trail.append(actor, trail.Event(action, user.username, after=_withdraw_lost_rights(user)))
+        for token in user.tokens.filter(revoked_at=None):
+            revoke_token(actor=actor, token=token)
     return user
 
 
