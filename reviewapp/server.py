@@ -10,6 +10,8 @@ from django.db import connections
 from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 
+from reviewapp.background import start_background_work
+
 THREADS = 8
 
 
@@ -27,6 +29,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             "loglevel": "warning",
             "control_socket_disable": True,
             "when_ready": lambda _arbiter: on_ready(),
+            "post_worker_init": lambda _worker: start_background_work(),
         }
         super().__init__()
 

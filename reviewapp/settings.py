@@ -53,6 +53,7 @@ INSTALLED_APPS = [
     "reviewapp.runs",
     "reviewapp.reviews",
     "reviewapp.api",
+    "reviewapp.webhooks",
     "reviewapp.practice",
 ]
 

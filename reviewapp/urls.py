@@ -17,6 +17,7 @@ urlpatterns = [
     path("", include("reviewapp.runs.urls")),
     path("", include("reviewapp.sheets.urls")),
     path("", include("reviewapp.team.urls")),
+    path("", include("reviewapp.webhooks.urls")),
     path("", include("reviewapp.workspace.urls")),
 ]
 

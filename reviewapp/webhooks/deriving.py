@@ -1,0 +1,85 @@
+"""Turn new audit events into messages. A cursor moves in the transaction that stores them, so none is lost or doubled.
+
+Events commit in the order of their numbers, since the trail has one lock, so none can appear behind the cursor.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Max, Q, QuerySet
+from django.utils import timezone
+
+from reviewapp.api.gating import gate_status
+from reviewapp.audit.models import AuditEvent
+from reviewapp.projects.models import Batch
+from reviewapp.reviews.records import CHUNK
+from reviewapp.runs.models import Run
+from reviewapp.webhooks.models import Delivery, Told, Topic, Webhook
+from reviewapp.webhooks.payloads import dispute_message, gate_message
+
+LEASE = timedelta(minutes=2)
+KEPT = timedelta(days=30)
+_MOST_SKIPPED = 1000  # Other projects' events, before it is worth a write to move the cursor past them.
+_REST = 10  # Scoring a large batch takes the graders' processor, so a scan rests this many times as long as it ran.
+
+
+def derive_messages() -> None:
+    hooks = list(Webhook.objects.filter(busy_until__lte=timezone.now()).select_related("project"))
+    latest = AuditEvent.objects.aggregate(latest=Max("sequence"))["latest"] if hooks else 0
+    for hook in hooks:
+        if latest > hook.cursor and (latest - hook.cursor > _MOST_SKIPPED or _events(hook, latest).exists()):
+            _scan(hook, latest)
+
+
+def _events(hook: Webhook, latest: int) -> QuerySet[AuditEvent]:
+    return AuditEvent.objects.filter(sequence__gt=hook.cursor, sequence__lte=latest, batch__project=hook.project_id)
+
+
+def _scan(hook: Webhook, latest: int) -> None:
+    started, unmoved = timezone.now(), Webhook.objects.filter(pk=hook.pk, cursor=hook.cursor)
+    if not unmoved.filter(busy_until__lte=started).update(busy_until=started + LEASE):
+        return
+    touched = Q(pk__in=_events(hook, latest).values("batch")) | Q(pk__in=hook.told.filter(watched=True).values("batch"))
+    batches = list(Batch.objects.filter(touched, practice=False, archived=False).select_related("project"))
+    messages = list(_disputes(hook, latest, batches))
+    standings = [_look_at(hook, batch, messages) for batch in batches]
+    with transaction.atomic():
+        now = timezone.now()
+        if unmoved.update(cursor=latest, busy_until=now + min(_REST * (now - started), LEASE)):
+            for told in standings:
+                told.save()
+            Delivery.objects.bulk_create(message for message in messages if message.topic in hook.topics)
+            hook.deliveries.filter(due_at=None, created_at__lt=now - KEPT).delete()
+
+
+def _look_at(hook: Webhook, batch: Batch, messages: list[Delivery]) -> Told:
+    told = hook.told.filter(batch=batch).first() or Told(webhook=hook, batch=batch)
+    if batch.sealed_at is None or not {Topic.WAITING, Topic.SETTLED}.intersection(hook.topics):
+        told.standing, told.watched = "", False
+        return told
+    status = gate_status(batch)
+    told.watched = not status.settled and (not status.sealed or batch.policy.baseline is not None)
+    if status.sealed:  # Else an import is under way, and it may turn out to change nothing.
+        standing = status.verdict if status.settled else "waiting" if status.pending else ""
+        if standing and standing != told.standing:
+            messages.append(gate_message(hook, batch, status))
+        told.standing = standing
+    return told
+
+
+def _disputes(hook: Webhook, latest: int, batches: list[Batch]) -> Iterator[Delivery]:
+    """One message for each batch, since a sheet can open hundreds of disputes at once."""
+    events = _events(hook, latest).filter(details_json__contains='"after":"disputed"')
+    opened = sorted({e.run_id for e in events.iterator() if e.run_id and _opens_dispute(e)})
+    by_batch = defaultdict(list)
+    for start in range(0, len(opened), CHUNK):
+        for run in Run.objects.filter(pk__in=opened[start : start + CHUNK], state=Run.State.DISPUTED).order_by("pk"):
+            by_batch[run.batch_id].append(run)
+    return (dispute_message(hook, batch, by_batch[batch.pk]) for batch in batches if batch.pk in by_batch)
+
+
+def _opens_dispute(event: AuditEvent) -> bool:
+    verdict = event.details.get("verdict", {})
+    return bool(verdict.get("after") == Run.State.DISPUTED != verdict.get("before"))
