@@ -9,7 +9,7 @@ from pathlib import Path
 
 from reviewapp.operations import backup_file
 from tests.builders import PASSWORD, run_data
-from tests.faults.grader import Grader
+from tests.faults.grader import Grader, Refused
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -62,3 +62,14 @@ def wait_for(condition, what):
     while not condition():
         assert time.monotonic() < deadline, f"Gave up waiting for {what}."
         time.sleep(0.01)
+
+
+def upload(browser, path, batch):
+    """Import a file as the import page does, and return the last line of the reply."""
+    head = f'--part\r\nContent-Disposition: form-data; name="batch"\r\n\r\n{batch}\r\n--part\r\n'
+    head += f'Content-Disposition: form-data; name="files"; filename="{path.name}"\r\n\r\n'
+    headers = {"Content-Type": "multipart/form-data; boundary=part", "HX-Request": "true"}
+    reply = browser.request("POST", "/import/", head.encode() + path.read_bytes() + b"\r\n--part--\r\n", headers)
+    if reply.status != 200:
+        raise Refused(reply)
+    return reply.text.splitlines()[-1]

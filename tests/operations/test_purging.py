@@ -7,13 +7,16 @@ from subprocess import check_output
 import pytest
 from django.db import connection
 
-from reviewapp.access import SYSTEM
+from reviewapp.access import SYSTEM, Actor
 from reviewapp.accounts.models import User
+from reviewapp.api.models import Chunk, Upload
+from reviewapp.api.uploads import store_chunk
 from reviewapp.audit.models import AuditEvent
 from reviewapp.operations import compacting
 from reviewapp.operations.archiving import archive_batch
 from reviewapp.operations.backing_up import back_up
 from reviewapp.operations.purging import purge_run
+from reviewapp.practice.cases import add_case
 from reviewapp.projects.batches import change_batch
 from reviewapp.reports.cards import scorecard_of
 from reviewapp.reviews.models import Draft
@@ -60,9 +63,13 @@ def purge(run, **options):
     return purge_run(actor=SYSTEM, run=run, reason="A passphrase leaked.", **options)
 
 
-def test_no_trace_of_a_purged_secret_is_left_in_the_files_or_a_new_backup(transactional_db, cli, tmp_path):
-    spread_leak()
+def test_no_trace_of_a_purged_secret_is_left_in_the_files_or_a_new_backup(transactional_db, cli, admin, tmp_path):
+    run = spread_leak()
+    add_case(actor=Actor.of(admin), run=run)
+    upload = Upload.objects.create(batch=run.batch, paths=[], sha256="0" * 64, chunk_count=2)
+    store_chunk(actor=SYSTEM, upload=upload, number=0, data=json.dumps(leaky_run()).encode())
     assert tables_with_secret(tmp_path) == {
+        "practice_case",
         *("runs_run", "runs_evidencepart", "runs_attachment", "audit_auditreason"),
         *("reviews_revision", "reviews_decision", "reviews_draft", "reviews_flag", "reviews_recusal"),
     }
@@ -70,6 +77,8 @@ def test_no_trace_of_a_purged_secret_is_left_in_the_files_or_a_new_backup(transa
     assert not on_sqlite or files_with_secret()
     done = cli("run", "purge", "run-1", "--batch", "nightly", "--reason", "A passphrase leaked.")
     assert tables_with_secret(tmp_path) == set()
+    assert not Chunk.objects.exists() and Upload.objects.get().state == "failed"
+    cli("audit", "verify")
     if on_sqlite:
         assert files_with_secret() == [] and not done.stderr
     else:
@@ -87,7 +96,7 @@ def test_the_verdict_the_chain_and_old_and_new_bundles_outlive_a_purge(cli, tmp_
         cli("verify", tmp_path / bundle)
         cli("audit", "verify", "--against", tmp_path / bundle)
     after = scorecard_of(run.batch)
-    assert (after.verdict.verdict, [row.verdict for row in after.runs]) == ("fail", ["FAIL", "PASS"])
+    assert (after.verdict.verdict, [row.rubric_verdict for row in after.runs]) == ("fail", ["FAIL", "PASS"])
     assert [[r.score for r in row.results] for row in after.runs] == [
         [r.score for r in row.results] for row in before.runs
     ]

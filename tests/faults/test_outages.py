@@ -1,0 +1,48 @@
+import json
+
+import pytest
+
+from tests.builders import PASSWORD, run_data
+from tests.faults.grader import Grader, Refused
+from tests.faults.outages import OUTAGES
+from tests.faults.team import add_people, signed_in, stored, upload, write_runs
+
+CAUSES = ("The server's disk is full", "The database is not available")
+
+
+def assert_clear_refusal(request):
+    with pytest.raises(Refused) as refusal:
+        request()
+    assert refusal.value.status == 503, refusal.value.text
+    assert any(cause in refusal.value.text.replace("&#x27;", "'") for cause in CAUSES)
+
+
+@OUTAGES
+def test_an_outage_is_refused_clearly_writes_nothing_and_needs_no_restart(outage, tmp_path):
+    with outage(tmp_path) as (install, broken):
+        [name] = add_people(install, 1)
+        install.run("import", write_runs(tmp_path / "runs.jsonl", 3), "--batch", "nightly")
+        (late := tmp_path / "late.json").write_text(json.dumps(run_data("late")))
+        install.start()
+        grader, admin = signed_in(install, name), signed_in(install, "admin")
+        form = grader.open(grader.claim())
+        form.score(2)
+        grader.autosave(form)
+        before = stored(install)
+
+        form.score(3)
+        with broken():
+            for _ in range(4):  # More than one of the server's connections.
+                assert_clear_refusal(lambda: grader.autosave(form))
+                assert_clear_refusal(lambda: grader.submit(form))
+            assert_clear_refusal(admin.claim)
+            assert_clear_refusal(lambda: upload(admin, late, "weekly"))
+            assert_clear_refusal(lambda: Grader(install.url).sign_in(name, PASSWORD))
+        assert stored(install) == before
+
+        grader.autosave(form)
+        assert grader.submit(form)
+        assert "1 run imported" in upload(admin, late, "weekly")
+        [revision] = stored(install)["reviews_revision"]
+        assert {answer["value"] for answer in json.loads(revision["answers_data"]).values()} == {3}
+        install.run("audit", "verify")
