@@ -77,12 +77,12 @@ def public_url() -> str:
     return url.removesuffix(":443" if url.startswith("https:") else ":80")
 
 
-def oidc_provider() -> dict[str, Any] | None:
-    """The OpenID Connect provider in django-allauth's terms, if one is set."""
+def oidc_provider() -> dict[str, Any]:
+    """The OpenID Connect provider in django-allauth's terms; empty when none is set."""
     names = ("REVIEWAPP_OIDC_ISSUER", "REVIEWAPP_OIDC_CLIENT_ID", "REVIEWAPP_OIDC_CLIENT_SECRET")
     issuer, client_id, secret = values = [os.environ.get(name, "").strip() for name in names]
     if not any(values):
-        return None
+        return {}
     if missing := [name for name, value in zip(names, values, strict=True) if not value]:
         raise ImproperlyConfigured(f"Single sign-on also needs {' and '.join(missing)}.")
     if not re.fullmatch(r"(https://[^\s/?#]+|http://(localhost|127\.0\.0\.1)(:\d+)?)(/[^\s?#]*)?", issuer):

@@ -122,7 +122,7 @@ AXES_LOCKOUT_CALLABLE = "reviewapp.accounts.throttling.locked_out"
 AXES_SENSITIVE_PARAMETERS = ["username", "new_password", "csrfmiddlewaretoken"]
 
 OIDC_PROVIDER = environment.oidc_provider()
-OIDC_NAME = OIDC_PROVIDER["name"] if OIDC_PROVIDER else ""
+OIDC_NAME = OIDC_PROVIDER.get("name", "")
 if OIDC_PROVIDER:
     INSTALLED_APPS += ["allauth.account", "allauth.socialaccount", "allauth.socialaccount.providers.openid_connect"]
     MIDDLEWARE += ["allauth.account.middleware.AccountMiddleware"]
