@@ -10,6 +10,7 @@ from reviewapp.formats.readers import (
     chat,
     claude_code,
     codex,
+    codex_exec,
     harbor,
     inspect_ai,
     mini_swe_agent,
@@ -57,8 +58,8 @@ _WHOLE: list[tuple[Sign, RecordReader]] = [
 _STREAMS: list[tuple[Sign, StreamReader]] = [
     (openhands.matches_event, openhands.read_events),
     (claude_code.matches, claude_code.read),
-    (codex.matches_rollout, codex.read_rollout),
-    (codex.matches_exec, codex.read_exec),
+    (codex.matches, codex.read),
+    (codex_exec.matches, codex_exec.read),
     (otel.matches, otel.read),
     (chat.is_message, mini_swe_agent.read_bare),
 ]

@@ -1,11 +1,13 @@
 """The changes to files that a call asked for, whichever editing tool made it."""
 
 import difflib
+import posixpath
 import re
 import shlex
 from typing import Any
 
 from reviewapp.formats.shape import Edit
+from reviewapp.formats.shell import Command, parse_shell
 from reviewapp.formats.values import Json, first, label, mapping, objects
 
 PATCH_START = "*** Begin Patch"
@@ -21,6 +23,8 @@ def tool_edits(tool: str, arguments: Any) -> list[Edit]:
     fields = mapping(arguments)
     if tool == "apply_patch":
         return patch_edits(label(first(fields, "input", "patch", "command") or arguments) or "")
+    if tool == "file_change" and isinstance(fields.get("changes"), dict):
+        return [_keyed_change(path, change) for path, change in fields["changes"].items()]
     if tool == "file_change":
         return [_named_change(change) for change in objects(fields.get("changes")) if label(change.get("path"))]
     path = label(first(fields, "file_path", "path", "filePath", "notebook_path", "filename", "target_file"))
@@ -38,6 +42,42 @@ def _named_change(change: Json) -> Edit:
     return Edit(
         path=str(change["path"]), action="create" if kind == "add" else "delete" if kind == "delete" else "modify"
     )
+
+
+def _keyed_change(path: str, change: Any) -> Edit:
+    """Early Codex: `{"add": {"content": ...}}`, `{"update": {"unified_diff": ...}}` or `"delete"`."""
+    fields = mapping(change)
+    kind = fields.get("type") or next(iter(fields), change)
+    fields = mapping(fields.get(str(kind))) or fields
+    edit = _named_change({"path": path, "kind": kind})
+    content = label(fields.get("content")) if kind == "add" else None
+    edit.diff = line_diff(None, content) or label(fields.get("unified_diff"))
+    return edit
+
+
+def heredoc_edits(line: str) -> list[Edit]:
+    """The files that `cat` or `tee` fill from here-documents, if the line does nothing else of note.
+
+    Edits are shown in place of their command, so a line that goes on to run something must stay a command.
+    """
+    edits, folder = [], ""
+    for command in parse_shell(line):
+        if not isinstance(command, Command):
+            return []
+        words = command.words
+        written = [(sign == ">>", path) for sign, path in command.redirections if path != "/dev/null" and sign != "<"]
+        if command.stdin is not None and words[:1] in (["cat"], ["tee"]):
+            written += [("-a" in words, word) for word in words[1:] if words[0] == "tee" and not word.startswith("-")]
+            diff = line_diff(None, command.stdin + "\n")
+            edits += [
+                Edit(path=posixpath.join(folder, path), action="modify" if appends else "create", diff=diff)
+                for appends, path in written
+            ]
+        elif words[:1] == ["cd"] and len(words) == 2:
+            folder = posixpath.join(folder, words[1])
+        elif written or command.variables or words[:1] not in ([], ["mkdir"], ["echo"]):
+            return []
+    return edits
 
 
 def _replacement(change: Json) -> str | None:

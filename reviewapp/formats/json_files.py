@@ -18,6 +18,10 @@ from scoring.base import InputError
 UNKNOWN_FORMAT = "is not in a format that Reviewapp reads. Leave it out, or write it as a run with an `id`."
 _LOOK_AHEAD = 1000  # records of no known type that may come before the first known one
 _MOST_NAMED_LINES = 20
+_AGENT_NAME = re.compile(
+    r"(?<![a-z])(?:claude(?:[-_]?code)?|codex|terminus(?:[-_]?2)?|(?:mini[-_]?)?swe[-_]?agent|openhands)(?![a-z])[-_.]?",
+    re.IGNORECASE,
+)
 
 
 class UnknownFormatError(InputError):
@@ -44,7 +48,9 @@ def explain(error: Exception) -> str:
 def name_run(run: Run, content: bytes) -> None:
     """Make the id unique. Even an instance id repeats between models and attempts, so the content decides."""
     if run.format not in (native.FORMAT, harbor.FORMAT):
-        readable = re.sub(r"[^\w.+-]+", "-", run.id).strip("-.")[:120] or run.format
+        # An instance id, `owner__repo-1`, names a repository. Elsewhere an agent's name would defeat a blind batch.
+        name = run.id if "__" in run.id else _AGENT_NAME.sub("", run.id)
+        readable = re.sub(r"[^\w.+-]+", "-", name).strip("-._")[:120] or "run"
         run.id = f"{readable}-{hashlib.sha256(content.strip()).hexdigest()[:8]}"
 
 

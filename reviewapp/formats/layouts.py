@@ -70,13 +70,13 @@ def read_trial(folder: File) -> Iterator[Found]:
             run = part
     limits.check_steps(len(run.steps))
     if not run.steps:
-        run.warnings.append("This trial has no transcript.")
+        run.warnings.append("This run has no transcript.")
     harbor.describe_trial(run, result)
     files = _files(folder)
     for file in files:
         name = file.source.removeprefix(f"{folder.source}/")
         is_evidence = re.search(r"(?:^|/)(?:verifier|artifacts)/|^exception\.txt$|\.(?:diff|patch)$", name)
-        is_log = not run.steps and name.startswith("agent/") and name.endswith((".txt", ".log"))
+        is_log = not run.steps and re.search(r"(?:^|/)agent/.*\.(?:txt|log)$", name)
         is_told = file.name == "manifest.json" or (file.stem == "reward" and run.harness_scores)
         if (is_evidence or is_log or name == "instruction.md") and not is_told and file.path.stat().st_size:
             try:
@@ -86,7 +86,7 @@ def read_trial(folder: File) -> Iterator[Found]:
     try:
         original = zip_files(files, folder.source)
     except limits.LimitError:
-        run.warnings.append("The trial's folder is too large to keep whole; its result and trajectory are kept.")
+        run.warnings.append("The run's folder is too large to keep whole; its result and transcript are kept.")
         original = zip_files([f for f in files if f.name in ("result.json", "trajectory.json")], folder.source)
     yield FoundRun(folder.source, run, f"{folder.name}.zip", original)
 

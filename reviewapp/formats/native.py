@@ -86,6 +86,10 @@ def run_json_schema() -> dict[str, Any]:
 
 
 def matches(record: Json) -> bool:
+    """An event in some unknown agent's log has an id too, and must not become an empty run."""
+    is_event = "type" in record and "timestamp" in record
+    if is_event and record.keys().isdisjoint(("task", "task_id", "steps", "diff", "report")):
+        return False
     return "id" in record or "run_id" in record
 
 

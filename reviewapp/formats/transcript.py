@@ -2,12 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, Literal
 
 from reviewapp.formats import limits
 from reviewapp.formats.calls import describe_call
 from reviewapp.formats.cleaning import clean_text
+from reviewapp.formats.files import File
+from reviewapp.formats.records import BadLine, read_records
 from reviewapp.formats.shape import Run, Step, Usage
 from reviewapp.formats.values import Json, dig, embedded, first, integer, joined, label, mapping, raw, text_of, total
 
@@ -16,15 +19,23 @@ Role = Literal["system", "user", "agent"]
 # Context that a harness sends in the user's name.
 _INJECTED = re.compile(
     r"\s*(?:<(?:environment_context|user_instructions|permissions instructions|recommended_plugins|turn_aborted"
-    r"|local-command-\w+|command-name|command-message|task-notification)>|# AGENTS\.md instructions"
-    r"|Caveat: The messages|<system-reminder>(?:(?!</system-reminder>).)*</system-reminder>\s*\Z)",
+    r"|local-command-\w+|command-name|command-message|task-notification|subagent_notification)>"
+    r"|# AGENTS\.md instructions|Caveat: The messages"
+    r"|<system-reminder>(?:(?!</system-reminder>).)*</system-reminder>\s*\Z)",
     re.DOTALL,
 )
-_CLOSING_TOOLS = ("finish", "submit", "final_answer", "attempt_completion")
+_CLOSING_TOOLS = ("finish", "submit", "final_answer", "final_output", "attempt_completion")
+_THINK = re.compile(r"\s*<think>(.*?)</think>(.*)", re.DOTALL)
+
+SEVERAL_SESSIONS = "This file holds several sessions, shown as one run. Split it to grade them apart."
 
 
 class Transcript:
-    """Set `timestamp`, `depth` and `subagent` before adding the steps that they describe."""
+    """Set `timestamp`, `depth` and `subagent` before adding the steps that they describe.
+
+    `asked` holds the ids of calls that waited for approval, which a result then shows to have been given.
+    `denied` holds the ids of calls that were refused.
+    """
 
     def __init__(self) -> None:
         self.steps: list[Step] = []
@@ -32,6 +43,8 @@ class Transcript:
         self.timestamp: str | None = None
         self.depth = 0
         self.subagent: str | None = None
+        self.asked: set[str | None] = set()
+        self.denied: set[str | None] = set()
         self._waiting: dict[str | None, list[Step]] = {}
         self._unknown: Counter[str] = Counter()
 
@@ -40,6 +53,24 @@ class Transcript:
         self.steps.append(step)
         limits.check_steps(len(self.steps))
         return step
+
+    @contextmanager
+    def nested(self, name: str | None) -> Iterator[None]:
+        """Steps added within are a sub-agent's."""
+        outer = self.depth, self.subagent
+        self.depth, self.subagent = self.depth + 1, name or "sub-agent"
+        yield
+        self.depth, self.subagent = outer
+
+    def subagent_records(self, file: File, other: File) -> Iterator[Json]:
+        """The records of `other`, which becomes part of the run in `file`."""
+        other.check_size()
+        file.take(other)
+        for line in read_records(other):
+            if isinstance(line, BadLine):
+                self.warnings.append(f"Skipped in a sub-agent's file: line {line.line} {line.problem}.")
+            else:
+                yield mapping(line.value)
 
     def _last_aside(self) -> Step | None:
         """The last step, if it is the current agent's and holds only words or reasoning."""
@@ -60,6 +91,8 @@ class Transcript:
         return thought
 
     def say(self, role: Role, text: str | None, thought: str | None = None) -> None:
+        if role == "agent":
+            text, thought = _without_think_tags(text, thought)
         text = text if text and not text.isspace() else None
         if not text and not thought:
             return
@@ -70,7 +103,10 @@ class Transcript:
         )
 
     def call(self, tool: Any, arguments: Any, call_id: Any = None, **fields: Any) -> Step:
-        fields["thought"] = self._take_thought(fields.get("thought"))
+        fields["text"], thought = _without_think_tags(fields.get("text"), fields.get("thought"))
+        fields["thought"] = self._take_thought(thought)
+        if call_id is not None and label(call_id) in self.denied:
+            fields["permission"] = "denied"
         step = self._add(kind="call", tool=label(tool), arguments=embedded(arguments), **fields)
         self._waiting.setdefault(label(call_id), []).append(step)
         return step
@@ -89,10 +125,16 @@ class Transcript:
         calls = self._waiting.get(label(call_id))
         return calls[-1] if calls else None
 
+    def ask_for_waiting(self) -> None:
+        self.asked.update(call_id for call_id, calls in self._waiting.items() if calls)
+
     def result(self, call_id: Any, output: str | None, *, is_error: bool = False, exit_code: Any = None) -> Step:
         """Answer the nearest earlier unanswered call with this id, since ids can repeat."""
         if waiting := self._waiting.get(label(call_id)):
             step = waiting.pop(self._next_in_turn(waiting))
+            if label(call_id) in self.asked:
+                self.asked.remove(label(call_id))
+                step.permission = step.permission or "approved"
         else:
             step = self._add(kind="event", role="system", text="A result whose call is not in the file")
             self.warnings.append("Some results have no call in the file; they are shown as events.")
@@ -148,8 +190,20 @@ class Transcript:
         found |= {key: value for key, value in fields.items() if value not in (None, "")}
         warnings = list(dict.fromkeys(self.warnings))
         return Run(
-            id=clean_text(label(name) or format)[:200], format=format, steps=self.steps, warnings=warnings, **found
+            id=clean_text(label(name) or "run")[:200], format=format, steps=self.steps, warnings=warnings, **found
         )
+
+
+def session_name(session: str | None) -> str | None:
+    return f"session-{session[:8]}" if session else None
+
+
+def _without_think_tags(text: str | None, thought: str | None) -> tuple[str | None, str | None]:
+    """Some models open their words with their reasoning, which the harness may record apart as well."""
+    if not (text and (found := _THINK.match(text))):
+        return text, thought
+    tagged = found[1].strip()
+    return found[2].strip() or None, thought if tagged in (thought or "") else joined(thought, tagged)
 
 
 def _report(steps: list[Step]) -> str | None:

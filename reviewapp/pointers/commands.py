@@ -2,10 +2,10 @@
 
 import re
 
+from reviewapp.formats.shell import Command, Script, parse_shell
 from reviewapp.pointers import programs
 from reviewapp.pointers.effects import Effects
 from reviewapp.pointers.file_commands import FILE_COMMANDS, operands, option, record_inline_code, record_patch
-from reviewapp.pointers.shell import Command, Script, parse_shell
 from reviewapp.pointers.workspace import Workspace, is_generated
 
 MAX_NESTING = 12

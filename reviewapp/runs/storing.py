@@ -1,7 +1,6 @@
 """Actions that store runs and attachments."""
 
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from django.db import transaction
 from reviewapp.access import Ability, Actor, require
 from reviewapp.audit import trail
 from reviewapp.formats import shape
+from reviewapp.formats.titles import title_of
 from reviewapp.pointers.find import find_pointers
 from reviewapp.pointers.patterns import Pattern
 from reviewapp.projects.batches import lock_batch
@@ -54,7 +54,7 @@ def prepare_run(found: shape.FoundRun, patterns: Sequence[Pattern] = ()) -> Prep
     packed = pack(run, findings, found.original_name, found.original)
     row = Run(
         key=run.id,
-        title=_title(run.task or ""),
+        title=title_of(run.task or ""),
         provenance={name: value for name in _PROVENANCE if (value := getattr(run, name))},
         metadata=run.metadata,
         step_count=len(run.steps),
@@ -65,14 +65,6 @@ def prepare_run(found: shape.FoundRun, patterns: Sequence[Pattern] = ()) -> Prep
         **{name: (getattr(run, name) or "")[:255] for name in ("task_id", "agent", "agent_version", "model")},
     )
     return Prepared(found.source, row, packed.parts, [pack_attachment(a) for a in run.attachments])
-
-
-def _title(task: str) -> str:
-    """The first line with words in it, or for a harness's template, the first line of the issue inside it."""
-    opening = re.split(r"ISSUE:\s|<pr_description>|<issue_description>|<issue>", task[:4000], maxsplit=1)[-1]
-    lines = (line.strip("#*` \t\r") for line in opening.split("\n"))
-    wordy = (line for line in lines if line and not line.startswith("<") and not line.endswith("description:"))
-    return next(wordy, "")[:200]
 
 
 @transaction.atomic

@@ -1,5 +1,6 @@
 """The Agent Trajectory Interchange Format, v1.0 to v1.8."""
 
+import re
 from collections.abc import Iterator
 
 from reviewapp.formats.files import File
@@ -9,6 +10,7 @@ from reviewapp.formats.transcript import Transcript, add_usage
 from reviewapp.formats.values import (
     Json,
     dig,
+    embedded,
     first,
     integer,
     joined,
@@ -24,6 +26,7 @@ from reviewapp.formats.values import (
 from scoring.base import InputError
 
 _DEEPEST_SUBAGENT = 10
+_KEYSTROKES = re.compile(r"<keystrokes\b[^<>]*>([^<]*+(?:<(?!/?keystrokes)[^<]*+)*+)</keystrokes>")
 
 
 def matches(record: Json) -> bool:
@@ -44,7 +47,7 @@ def read(record: Json, file: File) -> Iterator[Run]:
     task_id = label(first(extra, "task_id", "instance_id", "task_name"))
     yield transcript.run(
         "atif",
-        label(extra.get("trial_name")) or task_id or label(agent.get("name")),
+        label(extra.get("trial_name")) or task_id,
         task_id=task_id,
         agent=label(agent.get("name")),
         agent_version=label(agent.get("version")),
@@ -58,7 +61,10 @@ def read(record: Json, file: File) -> Iterator[Run]:
 
 
 def _referred(transcript: Transcript, file: File, path: str) -> Json | None:
-    other = file.neighbour(path) or file.neighbour(path.rpartition("/")[2])
+    # Files copied out of several trials into one folder get a prefix, which their references lack.
+    name, prefix = path.rpartition("/")[2], file.name.rpartition("trajectory")[0]
+    other = file.neighbour(prefix + name) if prefix else None
+    other = other or file.neighbour(path) or file.neighbour(name)
     try:
         if other and matches(record := mapping(load(other))):
             file.take(other)
@@ -103,12 +109,31 @@ def _add_subagent(transcript: Transcript, record: Json | None, file: File) -> No
         transcript.depth, transcript.subagent = depth, name
 
 
+def _was_carried_out(step: Json) -> bool:
+    results = objects(dig(step, "observation", "results"))
+    return bool(results) and not str(results[0].get("content")).startswith("Previous response had parsing errors")
+
+
+def _typed_commands(text: str) -> tuple[str | None, list[Json]]:
+    """Terminus can leave its commands in the reply, as JSON or XML. Returns the words and the calls."""
+    reply = mapping(embedded(text[text.find("{") : text.rfind("}") + 1]))
+    typed = [command.get("keystrokes") for command in objects(reply.get("commands"))]
+    words = joined(*(text_of(reply.get(key)) for key in ("state_analysis", "analysis", "explanation", "plan")))
+    calls = [
+        {"function_name": "bash_command", "arguments": {"keystrokes": keys}}
+        for keys in typed or _KEYSTROKES.findall(text)
+    ]
+    return words if typed else text, calls
+
+
 def _add_step(transcript: Transcript, step: Json) -> None:
     transcript.timestamp = moment(step.get("timestamp"))
     text, source = text_of(step.get("message")), step.get("source")
     depth = transcript.depth
     transcript.depth += bool(dig(step, "extra", "is_sidechain"))
     requests = objects(step.get("tool_calls"))
+    if text and source == "agent" and not requests and "keystrokes" in text and _was_carried_out(step):
+        text, requests = _typed_commands(text)
     calls: list[Step] = []
     if source in ("agent", "assistant") or requests:
         made = [(call.get("function_name"), call.get("arguments"), None) for call in requests]

@@ -111,7 +111,10 @@ def _add_item(transcript: Transcript, item: Json) -> None:
         transcript.say("agent", None, joined(text_of(item.get("summary")), text_of(item.get("content"))))
     elif kind.endswith("_call"):
         arguments = first(item, "arguments", "input", "action")
-        step = transcript.call(item.get("name") or kind.removesuffix("_call"), arguments, call_id)
+        name = label(item.get("name")) or kind.removesuffix("_call")
+        if (server := label(item.get("namespace"))) and server.startswith("mcp__"):
+            name = f"{server.removesuffix('__')}__{name}"
+        step = transcript.call(name, arguments, call_id)
         step.is_error = item.get("status") == "failed"
     elif kind.endswith("_output"):
         output = first(item, "output", "tools")

@@ -6,9 +6,8 @@ from typing import Any
 
 from reviewapp.formats.files import File
 from reviewapp.formats.readers.chat import add_message
-from reviewapp.formats.records import BadLine, read_records
 from reviewapp.formats.shape import Run
-from reviewapp.formats.transcript import Transcript, add_usage
+from reviewapp.formats.transcript import SEVERAL_SESSIONS, Transcript, add_usage, session_name
 from reviewapp.formats.values import Json, dig, first, label, mapping, moment, number, objects, present, text_of
 
 _BOOKKEEPING = (
@@ -47,10 +46,10 @@ def read(values: Iterable[Any], file: File) -> Iterator[Run]:
     results = [record for record in records if record.get("type") == "result"]
     result = results[-1] if results else {}
     if len({label(each.get("session_id")) for each in results}) > 1:
-        transcript.warnings.append("This file holds several sessions, shown as one run. Split it to grade them apart.")
+        transcript.warnings.append(SEVERAL_SESSIONS)
     yield transcript.run(
         "claude-code",
-        f"claude-code-{session[:8]}" if session else file.stem,
+        session_name(session) or file.stem,
         agent="claude-code",
         agent_version=fact("version", "claude_code_version"),
         model=next((model for model in models if model and model != "<synthetic>"), fact("model")),
@@ -82,14 +81,7 @@ def _with_subagents(records: list[Json], session: str, file: File, transcript: T
         other = file.neighbour(path.relative_to(folder).as_posix())
         if not other or not sign.search(other.head()):
             continue
-        other.check_size()
-        file.take(other)
-        added = []
-        for line in read_records(other):
-            if isinstance(line, BadLine):
-                transcript.warnings.append(f"Skipped in {other.name}: line {line.line} {line.problem}.")
-            else:
-                added.append(mapping(line.value) | {"isSidechain": True})
+        added = [record | {"isSidechain": True} for record in transcript.subagent_records(file, other)]
         began = next((str(record["timestamp"]) for record in added if "timestamp" in record), "~")
         later = (n for n, r in enumerate(records) if not _is_subagent(r) and str(r.get("timestamp", "")) > began)
         place = next(later, len(records))
@@ -101,7 +93,8 @@ def _add_records(transcript: Transcript, records: list[Json]) -> None:
     seen: set[str] = set()
     depths: dict[str | None, int] = {}
     names: dict[str | None, str | None] = {}
-    denied = {label(denial.get("tool_use_id")) for r in records for denial in objects(r.get("permission_denials"))}
+    denials = (denial for record in records for denial in objects(record.get("permission_denials")))
+    transcript.denied = {label(denial.get("tool_use_id")) for denial in denials}
     for record in records:
         kind, message = record.get("type"), mapping(record.get("message"))
         if uuid := label(record.get("uuid")):
@@ -120,8 +113,6 @@ def _add_records(transcript: Transcript, records: list[Json]) -> None:
                 if block.get("type") == "tool_use" and (call_id := label(block.get("id"))):
                     depths[call_id] = transcript.depth
                     names[call_id] = label(first(mapping(block.get("input")), "description", "subagent_type"))
-                    if call_id in denied and (step := transcript.waiting(call_id)):
-                        step.permission = "denied"
         elif kind == "system":
             if record.get("subtype") not in _QUIET_SYSTEM:
                 detail = text_of(first(record, "content", "summary", "error", "output", "subtype"))

@@ -1,127 +1,105 @@
-"""Codex CLI's saved rollouts and its `exec --json` output."""
+"""Codex CLI's saved rollouts."""
 
+import glob
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from reviewapp.formats.calls import shell_line
 from reviewapp.formats.files import File
 from reviewapp.formats.readers.chat import add_message
 from reviewapp.formats.shape import Run
-from reviewapp.formats.transcript import Transcript, add_usage
-from reviewapp.formats.values import Json, dig, first, integer, label, mapping, moment, present, raw, text_of
+from reviewapp.formats.transcript import Transcript, add_usage, session_name
+from reviewapp.formats.values import Json, dig, embedded, first, integer, label, mapping, moment, present, text_of
 
-_EXEC_EVENTS = ("thread.started", "turn.started", "turn.completed", "item.started", "item.updated", "item.completed")
-# Releases before 0.40 or so wrap each event in `msg`.
-_OLD_ITEMS = {"agent_message": "agent_message", "agent_reasoning": "reasoning", "error": "error"}
-_OLD_ITEMS |= {"exec_command_begin": "command_execution", "exec_command_end": "command_execution"}
+APPROVAL_REQUESTS = ("exec_approval_request", "apply_patch_approval_request")
+_DEEPEST_SUBAGENT = 10
 
 
-def matches_rollout(record: Json) -> bool:
-    return "payload" in record and record.get("type") in ("session_meta", "response_item", "turn_context", "event_msg")
+def matches(record: Json) -> bool:
+    kinds = ("session_meta", "response_item", "turn_context", "event_msg")
+    return ("payload" in record and record.get("type") in kinds) or _is_early_header(record)
 
 
-def matches_exec(record: Json) -> bool:
-    return record.get("type") in _EXEC_EVENTS or ("id" in record and isinstance(dig(record, "msg", "type"), str))
+def _is_early_header(record: Json) -> bool:
+    return "instructions" in record and record.keys() - {"git"} == {"id", "timestamp", "instructions"}
 
 
-def read_rollout(values: Iterable[Any], file: File) -> Iterator[Run]:
+def read(values: Iterable[Any], file: File) -> Iterator[Run]:
     transcript = Transcript()
-    session: Json = {}
-    context: Json = {}
-    usage = report = status = None
+    facts = _add_records(transcript, list(transcript.records(list(values))), file)
+    session, context = mapping(facts.get("session_meta")), mapping(facts.get("turn_context"))
+    session_id = label(session.get("id"))
+    yield transcript.run(
+        "codex",
+        session_name(session_id) or file.stem,
+        agent="codex",
+        agent_version=label(session.get("cli_version")),
+        model=label(context.get("model")),
+        target=label(session.get("cwd") or context.get("cwd")),
+        report=facts.get("report"),
+        status=facts.get("status"),
+        metadata=present(session_id=session_id, approval_policy=context.get("approval_policy")),
+        usage=add_usage([facts.get("usage")]),
+    )
+
+
+def _unwrap(record: Json) -> tuple[Any, Json]:
+    """The earliest rollouts have a header and then bare items, with no envelope."""
+    if "payload" in record:
+        return record.get("type"), mapping(record["payload"])
+    return "session_meta" if _is_early_header(record) else "response_item", record
+
+
+def _add_records(transcript: Transcript, records: list[Json], file: File) -> Json:
+    facts: Json = {}
     exit_codes: dict[str | None, Any] = {}
-    for record in transcript.records(list(values)):
-        kind, payload = record.get("type"), mapping(record.get("payload"))
-        event = payload.get("type")
+    for record in records:
+        kind, payload = _unwrap(record)
+        event, call_id = payload.get("type"), label(payload.get("call_id"))
         transcript.timestamp = moment(record.get("timestamp"))
         if kind == "session_meta":
-            session = session or payload
+            facts.setdefault(kind, payload)
         elif kind == "turn_context":
-            context = payload
+            facts[kind] = payload
         elif kind == "response_item":
-            call_id = label(payload.get("call_id"))
-            if call_id in exit_codes and (step := transcript.waiting(call_id)):
+            step = transcript.waiting(call_id) if "output" in payload else None
+            if step and call_id in exit_codes:
                 step.exit_code = integer(exit_codes.pop(call_id))
-            if event != "ghost_snapshot":
+            if step and str(payload["output"]).startswith("aborted"):
+                transcript.asked.discard(call_id)
+            if event != "ghost_snapshot" and "record_type" not in payload:
                 add_message(transcript, payload)
+            if step and step.tool == "spawn_agent":
+                _add_subagent(transcript, mapping(embedded(step.output)), records, file)
         elif kind == "compacted":
             transcript.event(text_of(payload.get("message")) or "Earlier history was compacted.")
         elif kind != "event_msg":
             transcript.unknown(kind, record)
         elif event == "token_count":
-            usage = dig(payload, "info", "total_token_usage") or usage
+            facts["usage"] = dig(payload, "info", "total_token_usage") or facts.get("usage")
         elif event == "exec_command_end":
-            exit_codes[label(payload.get("call_id"))] = payload.get("exit_code")
+            exit_codes[call_id] = payload.get("exit_code")
+        elif event in APPROVAL_REQUESTS and call_id:
+            transcript.asked.add(call_id)
         elif event == "task_complete":
-            report, status = text_of(payload.get("last_agent_message")), "completed"
+            facts |= {"report": text_of(payload.get("last_agent_message")), "status": "completed"}
         elif event in ("error", "turn_aborted"):
-            report, status = None, event
+            facts |= {"report": None, "status": event}
             transcript.event(text_of(first(payload, "message", "reason")) or event, is_error=True)
-    session_id = label(session.get("id"))
-    yield transcript.run(
-        "codex",
-        f"codex-{session_id[:8]}" if session_id else file.stem,
-        agent="codex",
-        agent_version=label(session.get("cli_version")),
-        model=label(context.get("model")),
-        target=label(session.get("cwd") or context.get("cwd")),
-        report=report,
-        status=status,
-        metadata=present(session_id=session_id, approval_policy=context.get("approval_policy")),
-        usage=add_usage([usage]),
-    )
+    return facts
 
 
-def read_exec(values: Iterable[Any], file: File) -> Iterator[Run]:
-    transcript = Transcript()
-    items: dict[object, Json] = {}
-    thread = usage = status = None
-    turn = 0  # item ids start again when a thread is resumed
-    for index, record in enumerate(transcript.records(list(values))):
-        kind, item, old = record.get("type"), mapping(record.get("item")), mapping(record.get("msg"))
-        if item:
-            items[turn, label(item.get("id")) or index] = item
-        elif kind == "thread.started":
-            if thread and thread != label(record.get("thread_id")):
-                transcript.warnings.append("This file holds several threads, shown as one run. Split it by thread.")
-            thread, turn = thread or label(record.get("thread_id")), index
-        elif kind == "turn.completed":
-            usage, status = record.get("usage"), "completed"
-        elif kind in ("turn.failed", "error"):
-            status = "failed"
-            items[index] = {"type": "error", "message": dig(record, "error", "message") or record.get("message")}
-        elif (old_kind := str(old.get("type"))) in _OLD_ITEMS:
-            key = label(old.get("call_id")) or index
-            items[key] = items.get(key, {}) | old | {"type": _OLD_ITEMS[old_kind]}
-        elif kind != "turn.started" and not old_kind.endswith(("_delta", "token_count", "task_started")):
-            items[index] = record
-    for item in items.values():
-        _add_item(transcript, item)
-    name = f"codex-{thread[:8]}" if thread else file.stem
-    metadata = present(session_id=thread)
-    yield transcript.run("codex-exec", name, agent="codex", status=status, metadata=metadata, usage=add_usage([usage]))
-
-
-def _add_item(transcript: Transcript, item: Json) -> None:
-    kind, status = first(item, "type", "item_type"), item.get("status")
-    text = text_of(first(item, "text", "message"))
-    outcome = {"is_error": status in ("failed", "declined"), "permission": "denied" if status == "declined" else None}
-    if kind in ("agent_message", "assistant_message"):
-        transcript.say("agent", text)
-    elif kind == "reasoning":
-        transcript.say("agent", None, text)
-    elif kind == "command_execution":
-        output, code = text_of(first(item, "aggregated_output", "stdout")), integer(item.get("exit_code"))
-        transcript.call("shell", None, command=shell_line(item), output=output, exit_code=code, **outcome)
-    elif kind in ("file_change", "mcp_tool_call", "collab_tool_call", "web_search"):
-        rest = {key: value for key, value in item.items() if key not in ("id", "type", "status", "result", "error")}
-        output = text_of(dig(item, "result", "content") or dig(item, "error", "message") or item.get("result"))
-        transcript.call(item.get("tool") or kind, item.get("arguments") or rest, output=output, **outcome)
-    elif kind == "todo_list":
-        transcript.event(f"To do: {raw(item.get('items'))}")
-    elif kind == "error":
-        transcript.event(text, is_error=True)
-    else:
-        transcript.unknown(kind, item)
-    if status == "in_progress":
-        transcript.warnings.append("A call had not finished when the file ended.")
+def _add_subagent(transcript: Transcript, spawned: Json, parent: list[Json], file: File) -> None:
+    """A sub-agent writes a rollout of its own, named after its id. Alone, that would be graded as another run."""
+    thread = label(spawned.get("agent_id"))
+    if not thread or "/" in thread or transcript.depth >= _DEEPEST_SUBAGENT:
+        return
+    paths = sorted(file.path.parent.glob(f"*{glob.escape(thread[:100])}.jsonl")) if file.root else []
+    other = file.neighbour(paths[0].name) if paths else None
+    if not other:
+        transcript.warnings.append("A sub-agent's steps are not shown: import the folder that holds its file too.")
+        return
+    # A forked sub-agent's file opens with a copy of its parent's history.
+    inherited = {str(record.get("payload")) for record in parent if record.get("type") == "response_item"}
+    records = [each for each in transcript.subagent_records(file, other) if str(each.get("payload")) not in inherited]
+    with transcript.nested(label(spawned.get("nickname"))):
+        _add_records(transcript, records, file)

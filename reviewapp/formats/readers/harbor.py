@@ -15,7 +15,7 @@ def matches_trial(record: Json) -> bool:
 
 
 def read_trial(record: Json, file: File) -> Iterator[Run]:
-    run = Run(id=FORMAT, format=FORMAT, warnings=["This trial has no transcript. If it has a folder, import that."])
+    run = Run(id=FORMAT, format=FORMAT, warnings=["This run has no transcript. If it has a folder, import that."])
     describe_trial(run, record)
     yield run
 
@@ -45,7 +45,7 @@ def describe_trial(run: Run, result: Json) -> None:
     ]
     usage = add_usage(counts, total(each.get("cost_usd") for each in spent))
     run.usage = run.usage.model_copy(update=usage.model_dump(exclude_none=True))
-    if error := mapping(result.get("exception_info")):
+    for error in objects([part.get("exception_info") for part in [*stages, result]]):
         run.status = label(error.get("exception_type")) or "error"
         text = joined(run.status, text_of(error.get("exception_message")))
         run.steps.append(Step(kind="event", role="system", text=text, is_error=True))

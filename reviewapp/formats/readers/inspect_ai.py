@@ -64,14 +64,13 @@ def read_sample(header: Json, given: Any) -> Run:
     shown = {key: value for key, value in given.items() if key not in ("events", "events_data", "attachments", "store")}
     sample = _resolve(shown, mapping(given.get("attachments")))
     transcript = Transcript()
-    for message in transcript.records(sample.get("messages")):
-        add_message(transcript, message)
+    _add_messages(transcript, sample.get("messages"), objects(given.get("events")), mapping(given.get("attachments")))
     if error := sample.get("error"):
         transcript.event(text_of(dig(error, "message") or error), is_error=True)
     if limit := sample.get("limit"):
         transcript.event(f"The sample reached a limit: {raw(limit)}")
     if header.get("status") != "success":
-        transcript.warnings.append("The evaluation did not finish, so the log may lack samples.")
+        transcript.warnings.append("The evaluation did not finish, so other runs may be missing.")
     spec, output, prompt = mapping(header.get("eval")), mapping(sample.get("output")), sample.get("input")
     asked = [text_of(message.get("content")) for message in objects(prompt) if message.get("role") == "user"]
     parts = [dig(choice, "message", "content") for choice in objects(output.get("choices"))[:1]]
@@ -100,6 +99,41 @@ def read_sample(header: Json, given: Any) -> Run:
         },
         usage=add_usage(map(_without_double_count, usages), total(usage.get("total_cost") for usage in usages)),
     )
+
+
+def _add_messages(transcript: Transcript, messages: Any, events: list[Json], attachments: Json) -> None:
+    """Approvals are only in the events, and so are the calls of sub-agents and of history that was trimmed."""
+    known = {label(call.get("id")) for message in objects(messages) for call in objects(message.get("tool_calls"))}
+    untold: dict[str | None, list[Json]] = {}  # by the id of the known call that they follow
+    after = None
+    for event in events:
+        kind, decision = event.get("event"), event.get("decision")
+        if kind in ("span_begin", "step") and event.get("type") in ("scorers", "scorer"):
+            break
+        if kind == "approval" and decision in ("reject", "terminate"):
+            transcript.denied.add(label(dig(event, "call", "id")))
+        elif kind == "approval" and decision in ("approve", "modify") and event.get("approver") != "auto":
+            transcript.asked.add(label(dig(event, "call", "id")))
+        elif kind == "tool" and label(event.get("id")) in known:
+            after = label(event.get("id"))
+        elif kind == "tool" and event.get("function") != "submit":
+            untold.setdefault(after, []).append(event)
+
+    def add_untold(call_id: str | None) -> None:
+        for event in _resolve(untold.pop(call_id, []), attachments):
+            with transcript.nested("outside the final conversation"):
+                transcript.call(event.get("function"), event.get("arguments"), event.get("id"))
+                reply = {"tool_call_id": event.get("id"), "content": event.get("result"), "error": event.get("error")}
+                add_message(transcript, reply | {"role": "tool"})
+
+    for message in transcript.records(messages):
+        if message.get("role") == "assistant":
+            add_untold(None)
+        add_message(transcript, message)
+        if call_id := label(message.get("tool_call_id")):
+            add_untold(call_id)
+    for call_id in list(untold):
+        add_untold(call_id)
 
 
 def _without_double_count(usage: Json) -> Json:

@@ -12,7 +12,7 @@ from reviewapp.formats.shape import Attachment, Check
 from reviewapp.formats.values import joined
 
 _STATUSES: dict[str, Literal["fail", "error", "skip"]] = {"failure": "fail", "error": "error", "skipped": "skip"}
-_ROOT = re.compile(r"\s*(?:<[?!][^<]*>\s*)*<testsuites?[\s>/]")
+_ROOT = re.compile(r"\s*(?:(?><!--.*?-->|<[?!][^<]*>)\s*)*<testsuites?[\s>/]", re.DOTALL)
 # Test output brings control characters, such as colour codes, that XML forbids.
 _FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:27|x1[bB]|0);")
 

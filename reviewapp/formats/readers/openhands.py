@@ -45,8 +45,7 @@ def read_events(events: Iterable[Any], file: File) -> Iterator[Run]:
 
 def read_output(record: Json, file: File) -> Iterator[Run]:
     transcript = Transcript()
-    # The oldest histories are pairs of an action and its observation.
-    history = [event for entry in sequence(record.get("history")) for event in sequence(entry) or [entry]]
+    history = [event for entry in sequence(record.get("history")) for event in _unpaired(entry)]
     for event in transcript.records(history):
         transcript.timestamp = moment(event.get("timestamp"))
         (_add_v1 if "kind" in event else _add_v0)(transcript, event)
@@ -77,6 +76,37 @@ def read_output(record: Json, file: File) -> Iterator[Run]:
     )
 
 
+def _unpaired(entry: Any) -> list[Any]:
+    """The oldest histories are pairs of an action and its observation, which need not name its cause."""
+    match entry:
+        case [dict() as action, dict() as observation]:
+            return [action, observation | {"cause": action.get("id")}]
+    return sequence(entry) or [entry]
+
+
+def _confirmation(arguments: Any) -> Any:
+    return first(mapping(arguments), "confirmation_state", "is_confirmed")
+
+
+def _add_v0_call(transcript: Transcript, tool: Any, arguments: Json, call_id: Any, thought: str | None) -> None:
+    """`confirmed` is the default, even with confirmation off. It is an approval only after the action has waited."""
+    state = _confirmation(arguments)
+    last = transcript.steps[-1] if transcript.steps else None
+    is_answer = False
+    if last and last.output is None and _confirmation(last.arguments) == "awaiting_confirmation":
+        # The action is written again with the answer.
+        is_answer = state in ("confirmed", "rejected") and all(
+            last.arguments.get(key) == arguments.get(key) for key in ("command", "code", "path")
+        )
+    if is_answer:
+        transcript.steps.pop()
+    step = transcript.call(tool, _editor_arguments(arguments) or arguments, call_id, thought=thought)
+    if state == "rejected":
+        step.permission = "denied"
+    elif is_answer or state == "awaiting_confirmation":
+        transcript.asked.add(label(call_id))
+
+
 def _add_v0(transcript: Transcript, event: Json) -> None:
     action, observation = label(event.get("action")), label(event.get("observation"))
     arguments = dict(mapping(event.get("args")))
@@ -92,7 +122,7 @@ def _add_v0(transcript: Transcript, event: Json) -> None:
         tool = _V0_TOOLS.get(action) or dig(event, "tool_call_metadata", "function_name") or action
         if action == "read":
             arguments["command"] = "view"
-        transcript.call(tool, _editor_arguments(arguments) or arguments, event.get("id"), thought=thought)
+        _add_v0_call(transcript, tool, arguments, event.get("id"), thought)
     elif observation:
         extras, failed = mapping(event.get("extras")), observation in ("error", "user_rejected")
         output = text_of(event.get("content"))
@@ -144,5 +174,7 @@ def _add_v1(transcript: Transcript, event: Json) -> None:
             step.permission = "denied"
     elif kind in ("Condensation", "ConversationErrorEvent", "PauseEvent"):
         transcript.event(text_of(first(event, "summary", "detail", "kind")), is_error=kind == "ConversationErrorEvent")
+    elif kind == "ConversationStateUpdateEvent" and event.get("value") == "waiting_for_confirmation":
+        transcript.ask_for_waiting()
     elif kind not in _V1_BOOKKEEPING:
         transcript.unknown(kind, event)

@@ -89,6 +89,11 @@ def _began(span: Json) -> tuple[int, str]:
     return integer(given) or (integer(span.get("startTime")) or 0) * 1000, str(given)
 
 
+def _ended(span: Json) -> int:
+    given = integer(first(span, "endTimeUnixNano", "end_time_unix_nano", "end_time"))
+    return given or _began(span)[0] + (integer(span.get("duration")) or 0) * 1000
+
+
 def _unflatten(attributes: Json, prefix: str) -> list[Json]:
     """`prefix.0.message.role` and its like as a list of objects, in numeric order."""
     entries: dict[int, Json] = {}
@@ -116,6 +121,22 @@ def _messages(attributes: Json, direction: str, old_name: str) -> list[Json]:
 def _gist(message: Json) -> str:
     """What identifies a message, which a later span repeats with other keys around it."""
     return f"{message.get('role')} {message.get('tool_call_id')} {text_of(first(message, 'content', 'parts'))}"
+
+
+def _reply(attributes: Json) -> list[Any]:
+    """What a model answered, in a form that does not depend on which library recorded it."""
+    return [
+        (
+            text_of(first(message, "content", "parts") or None),
+            [(call.get("name"), embedded(call.get("arguments"))) for call in objects(message.get("tool_calls"))],
+        )
+        for message in _messages(attributes, "output", "completion")
+    ]
+
+
+def _is_model(attributes: Json) -> bool:
+    is_agent = attributes.get("gen_ai.operation.name") in ("invoke_agent", "create_agent")
+    return attributes.get("openinference.span.kind", "LLM") == "LLM" and not is_agent
 
 
 def _add_model_span(transcript: Transcript, attributes: Json, seen: set[str], has_tool_spans: bool) -> None:
@@ -161,20 +182,23 @@ def _read_trace(trace_id: str, spans: list[Json]) -> Run:
     asked: list[Step] = []
     models: list[Json] = []
     wrappers: list[Json] = []
+    last_reply: list[Any] = []
+    last_end = 0
     for span, attributes in zip(spans, every, strict=True):
         transcript.timestamp = moment(_began(span)[0] / 1e9 or span.get("start_time"))
         status = mapping(span.get("status"))
-        failed = str(first(status, "code", "status_code")).upper() in ("2", "ERROR", "STATUS_CODE_ERROR")
+        code = first(status, "code", "status_code") or attributes.get("otel.status_code")  # Jaeger makes it a tag
+        failed = str(code).upper() in ("2", "ERROR", "STATUS_CODE_ERROR")
         if _is_tool(attributes):
             step = _add_tool_span(transcript, attributes, span.get("name"), asked)
             step.is_error, step.output = failed, step.output or text_of(first(status, "message", "description"))
             continue
-        if attributes.get("openinference.span.kind", "LLM") == "LLM" and attributes.get(
-            "gen_ai.operation.name"
-        ) not in (
-            "invoke_agent",
-            "create_agent",
-        ):
+        if _is_model(attributes):
+            # A framework and the client under it may each record the same request.
+            if reply := _reply(attributes):
+                if reply == last_reply and _began(span)[0] < last_end:
+                    continue
+                last_reply, last_end = reply, _ended(span)
             before = max(len(transcript.steps) - 1, 0)
             models.append(attributes)
             _add_model_span(transcript, attributes, seen, has_tool_spans)

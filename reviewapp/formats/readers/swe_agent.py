@@ -23,7 +23,9 @@ def read(record: Json, file: File) -> Iterator[Run]:
     transcript = Transcript()
     if attempts := objects(record.get("attempts")):
         transcript.warnings.append(f"The agent made {len(attempts)} attempts; the chosen or last one is shown.")
-        record = record if "trajectory" in record else attempts[-1]
+        best = integer(dig(record, "info", "best_attempt_idx"))
+        if "trajectory" not in record:
+            record = attempts[best if best is not None and 0 <= best < len(attempts) else -1]
     for message in objects(record.get("history")):
         if message.get("is_demo"):
             continue

@@ -37,7 +37,7 @@ def _prediction(record: Json, key: str | None) -> Run:
     if not task_id:
         raise InputError("is a SWE-bench prediction without an `instance_id`. Add it.")
     diff, model = text_of(record.get("model_patch")), label(record.get("model_name_or_path"))
-    warnings = [] if diff else ["The prediction's patch is empty."]
+    warnings = [] if diff else ["The patch is empty."]
     return Run(id=clean_text(task_id)[:200], format=FORMAT, task_id=task_id, model=model, diff=diff, warnings=warnings)
 
 
