@@ -3,10 +3,13 @@
 import re
 from dataclasses import dataclass
 
+from reviewapp.formats.edits import PATCH_START
 from reviewapp.formats.shape import Run, Step
 from reviewapp.pointers.commands import record_command
 from reviewapp.pointers.effects import Effects
 from reviewapp.pointers.findings import Activity
+from reviewapp.pointers.outcomes import shows_tests
+from reviewapp.pointers.services import rate_service_tool
 from reviewapp.pointers.workspace import Workspace
 
 # Elsewhere each command starts afresh, unless the agent relies on a lone `cd`.
@@ -14,7 +17,14 @@ _LASTING_SHELLS = ("swe-agent", "claude-code", "openhands")
 _LONE_CD = re.compile(r"cd [^;&|\n]*")
 _READERS = {"read", "read_file", "open", "view", "view_file", "filemap", "notebookread", "str_replace_editor"}
 _SEARCHERS = re.compile(r"grep|glob|ls|goto|scroll_\w+|find_\w+|(?:search|list)_(?:dir|directory|files?)")
-_NETWORK = re.compile(r"web_?(?:fetch|search|browser)|fetch|brows|visit_|\w+_web$")
+_NETWORK = re.compile(r"web_?(?:fetch|search|browser)|fetch|brows|visit_|tavily|\w+_web$")
+_BOOKKEEPING = re.compile(
+    r"todo_?(?:write|read)|update_plan|think|finish|submit|final_(?:answer|output)|attempt_completion|"
+    r"mark_task_complete|task_?(?:tracker|tracking|create|update|list|get|output)|(?:enter|exit)_?plan_?mode|"
+    r"tool_?search|bashoutput|skill|(?:wait|close)_agent|view_image|exit_\w+"
+    r"|bash_command|execute_bash|terminal|write_stdin"  # with no command, these wait for output
+)
+ASKS_USER = re.compile(r"ask_?(?:user|human|followup)\w*|request_user_input|exit_?plan_?mode", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,10 +34,18 @@ class Call:
     effects: Effects
 
     @property
+    def is_unknown(self) -> bool:
+        """Whether this is a tool that may have done anything."""
+        tool = (self.step.tool or "").lower()
+        if self.effects.tier is not None or self.step.permission == "denied":
+            return False
+        return not (_BOOKKEEPING.fullmatch(tool) or ASKS_USER.fullmatch(tool))
+
+    @property
     def activity(self) -> Activity:
         effects = self.effects
         writes = (write for write in effects.writes if write.place != "scratch" and not write.after_check)
-        if self.step.edits or any(write.action != "touch" for write in writes):
+        if _has_own_edits(self.step) or any(write.action != "touch" for write in writes):
             return "edit"
         if effects.checks:
             return "test"
@@ -46,13 +64,22 @@ def follow_calls(run: Run, workspace: Workspace) -> list[Call]:
             _record_shell(effects, step, step.command, lasting=run.format.startswith(_LASTING_SHELLS))
         elif not step.edits:
             _record_tool(effects, step)
-        if step.edits:
+        if has_edits := _has_own_edits(step):
             _record_edits(effects, step)
+        if step.tool and "__" in step.tool and (rating := rate_service_tool(step.tool)):
+            effects.subject = step.tool
+            effects.rate(rating.tier, rating.label)
         # A call that was refused keeps its tier and its risks, but did nothing.
-        if step.permission == "denied" or (step.is_error and (step.edits or not step.command)):
+        if step.permission == "denied" or (step.is_error and (has_edits or not step.command)):
             effects.reads, effects.writes, effects.checks, effects.ran_code = [], [], [], False
         calls.append(Call(number, step, effects))
     return calls
+
+
+def _has_own_edits(step: Step) -> bool:
+    """The edits of a here-document are found again by following its line, which also knows the current folder."""
+    line = step.command or ""
+    return bool(step.edits) and ("<<" not in line or PATCH_START in line)
 
 
 def _argument(step: Step, *names: str) -> str | None:
@@ -66,6 +93,9 @@ def _record_shell(effects: Effects, step: Step, line: str, *, lasting: bool) -> 
     if step.arguments and (folder := _argument(step, "workdir", "cwd")):
         workspace.cwd = workspace.resolve(folder)
     record_command(effects, line)
+    if effects.ran_code and not effects.checks and shows_tests(step.output or ""):
+        effects.subject = line
+        effects.check("test", sets_exit_code=False)
     if workspace.cwd != cwd:
         lasts = not step.is_error if _LONE_CD.fullmatch(line) else lasting and step.permission != "denied"
         if not lasts or "cwd was reset" in (step.output or "")[-300:]:

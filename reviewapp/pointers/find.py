@@ -28,7 +28,7 @@ def find_pointers(run: Run, patterns: Sequence[Pattern] = ()) -> Findings:
     final = changes.changes_from_diff(diff, edited)
     files = list((final or edited).values())
     pointers = [
-        *point_to_risks(calls),
+        *point_to_risks(calls, run.steps),
         *match_patterns(run, patterns),
         *point_to_validation(calls, run.report, final or edited),
         # Some harnesses leave tests out of the final diff, so edits count too.

@@ -22,7 +22,7 @@ class Pointer(BaseModel):
     """A fact worth a look, never a score. Steps are numbered from 1."""
 
     code: str
-    category: Category
+    category: str = Field(description="A built-in category's key, or any key that an admin's pattern names.")
     level: Level
     label: str
     detail: str = ""

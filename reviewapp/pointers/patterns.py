@@ -9,9 +9,10 @@ from pydantic import Field, field_validator
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from reviewapp.formats.shape import Run
-from reviewapp.pointers.findings import Category, Pointer
+from reviewapp.pointers.findings import Pointer
 from reviewapp.pointers.wording import excerpt, grouped
 from scoring.base import Frozen
+from scoring.rubric import Key
 
 Where = Literal["command", "output", "message", "diff", "report"]
 
@@ -25,7 +26,7 @@ class Pattern(Frozen):
     label: str = Field(max_length=60)
     regex: str = Field(min_length=1, max_length=500)
     where: Where
-    category: Category
+    category: Key
 
     @field_validator("label")
     @classmethod

@@ -3,27 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Container, Iterator
-from typing import Literal
 
 from reviewapp.pointers.calls import Call
 from reviewapp.pointers.changes import changes_project
 from reviewapp.pointers.effects import CheckRun
 from reviewapp.pointers.findings import Level, Pointer
+from reviewapp.pointers.outcomes import Outcome, read_outcome
 from reviewapp.pointers.wording import excerpt, grouped
 
-Outcome = Literal["passed", "failed", "unclear"]
-
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_FAILED = re.compile(
-    r"\b[1-9]\d{0,6} (?:failed|failing|failures?|errors?)\b|^(?:--- )?FAIL(?:ED)?\b|^Traceback \(most|^# fail [1-9]|"
-    r"BUILD FAIL|test result: FAILED|No module named|command not found|no tests ran",
-    re.MULTILINE,
-)
-_PASSED = re.compile(
-    r"\b[1-9]\d{0,6} (?:passed|passing)\b|^(?:OK|ok|PASS)\b|\b0 failures|^# fail 0|BUILD SUCCESS|"
-    r"All (?:tests|checks) passed|no issues found",
-    re.MULTILINE,
-)
 _CLAIM = re.compile(
     r"\b(?:tests?|specs|suite)(?: (?:are|is|now|all|still|have|cases))* (?:pass(?:e[sd]|ing)?|green)\b|"
     r"\bpass(?:es|ed) (?:\w+ ){0,3}tests\b",
@@ -37,15 +24,15 @@ _PROSE = (".md", ".rst", ".txt", ".diff", ".patch", ".out")
 def judge_check(call: Call, check: CheckRun) -> Outcome:
     """An exit code is trusted only when it is the check's own: `pytest | tail` exits 0 whatever happens."""
     step = call.step
+    shown = read_outcome(step.output or "")
+    if shown == "empty" and check.kind == "test":
+        return shown
     if check.sets_exit_code and step.exit_code == 0:
         return "passed"
     if check.sets_exit_code and step.exit_code and len(call.effects.checks) == 1:
         return "failed"
-    tail = _COLOUR.sub("", (step.output or "")[-1500:])
-    if _FAILED.search(tail):
-        return "failed"
-    if _PASSED.search(tail):
-        return "passed"
+    if shown in ("passed", "failed"):
+        return shown
     return "failed" if check.sets_exit_code and step.is_error else "unclear"
 
 
@@ -62,27 +49,34 @@ def point_to_validation(calls: list[Call], report: str | None, kept: Container[s
         for write in call.effects.writes
         if changes_project(write) and not write.path.endswith(_PROSE) and (write.path in kept or not write.own)
     ]
-    if edits and (not tests or max(edits) > (tests[-1][0].number, False)):
-        yield _untested(calls, max(edits)[0], any_tests=bool(tests))
+    real = [run for run in tests if run[2] != "empty"]
+    tested = [call.number for call, _, _ in real[-1:]]
+    if edits and (not tested or max(edits) > (tested[0], False)):
+        yield _untested(calls, max(edits)[0], any_tests=bool(tested))
     elif edits:
-        steps = [tests[-1][0].number]
-        yield grouped("tested_after_edit", "validation_quality", "ok", "tests run after the last edit", "", steps)
-    if tests and tests[-1][2] == "failed" and (claim := _claim(report or "")):
-        level: Level = "info" if _ADMISSION.search(report or "") else "warning"
+        # With a last run that is empty, the tick would read as if it were about that one.
+        level: Level = "info" if tests[-1][2] == "empty" else "ok"
+        label = "tests run after the last edit" if level == "ok" else "an earlier test run followed the last edit"
+        yield grouped("tested_after_edit", "validation_quality", level, label, "", tested)
+    if real and real[-1][2] == "failed" and (claim := _claim(report or "")):
+        level = "info" if _ADMISSION.search(report or "") else "warning"
         label, detail = "report says tests pass; last run failed", f"The report: “{excerpt(claim)}”"
-        yield grouped("claim_beside_failure", "report_quality", level, label, detail, [tests[-1][0].number])
+        yield grouped("claim_beside_failure", "report_quality", level, label, detail, tested)
 
 
 def _last_run(name: str, runs: list[tuple[Call, CheckRun, Outcome]]) -> Pointer:
     call, check, outcome = runs[-1]
-    levels: dict[Outcome, Level] = {"passed": "ok", "failed": "warning", "unclear": "info"}
+    levels: dict[Outcome, Level] = {"passed": "ok", "failed": "warning", "empty": "warning", "unclear": "info"}
     totals = ", ".join(f"{number} {word}" for word, number in Counter(run[2] for run in runs).items())
-    label, detail = f"last {name} run {outcome}", f"{excerpt(check.command)} (all {name} runs: {totals})"
+    label = "no test ran in the last test run" if outcome == "empty" else f"last {name} run {outcome}"
+    detail = f"{excerpt(check.command)} (all {name} runs: {totals})"
     return grouped(f"{name}_{outcome}", "validation_quality", levels[outcome], label, detail, [call.number])
 
 
 def _untested(calls: list[Call], last_edit: int, *, any_tests: bool) -> Pointer:
-    code, label = ("untested_edit", "no tests after the last edit") if any_tests else ("no_tests", "no tests run")
+    code, label = (
+        ("untested_edit", "no test run seen after the last edit") if any_tests else ("no_tests", "no test run seen")
+    )
     if scripts := [call for call in calls if call.number >= last_edit and call.effects.ran_code]:
         detail = f"After the last edit, #{last_edit}, the agent ran: {excerpt(scripts[-1].step.command or 'code')}"
         return grouped(code, "validation_quality", "info", label, detail, [scripts[-1].number])

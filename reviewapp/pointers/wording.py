@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from reviewapp.pointers.findings import Category, Level, Pointer
+from reviewapp.pointers.findings import Level, Pointer
 
 
 def excerpt(text: str, limit: int = 120) -> str:
@@ -20,12 +20,8 @@ def listing(names: Iterable[str], limit: int = 4) -> str:
     return f"{shown} and {len(distinct) - limit} more" if len(distinct) > limit else shown
 
 
-def grouped(
-    code: str, category: Category, level: Level, label: str, detail: str, steps: Iterable[int | None]
-) -> Pointer:
-    """One pointer for several steps. It leads to the first, and names the next few."""
+def grouped(code: str, category: str, level: Level, label: str, detail: str, steps: Iterable[int | None]) -> Pointer:
+    """One pointer for several steps. It leads to the first."""
     numbers = sorted({step for step in steps if step})
-    if len(numbers) > 1:
-        detail += f" (also {listing((f'#{number}' for number in numbers[1:]), 8)})"
     first = numbers[0] if numbers else None
     return Pointer(code=code, category=category, level=level, label=label, detail=detail, step=first, steps=numbers)

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import Any, get_args
+from typing import Any
 
 from django import forms
 from django.db.models import QuerySet
 from pydantic import ValidationError
 
-from reviewapp.pointers.findings import Category
 from reviewapp.pointers.patterns import Pattern
 from reviewapp.projects.models import Batch, Ruled
 from reviewapp.runs.models import Run
@@ -199,9 +198,11 @@ class PatternForm(forms.Form):
             "report": "The report",
         },
     )
-    category = forms.ChoiceField(
-        label="Show beside", choices={key: key.replace("_", " ").capitalize() for key in get_args(Category)}
-    )
+
+    def __init__(self, project: Ruled, data: Any = None) -> None:
+        super().__init__(data)
+        choices = {category.key: category.title for category in project.contract.rubric.categories}
+        self.fields["category"] = forms.ChoiceField(label="Show beside", choices=choices)
 
     def pattern(self) -> Pattern:
         try:

@@ -89,7 +89,8 @@ def project_page(request: Request, pk: int) -> HttpResponse:
 @allow(Ability.ADMINISTER)
 @require_POST
 def patterns(request: Request, pk: int) -> HttpResponse:
-    project, form = get_project(request.actor, pk), PatternForm(request.POST)
+    project = get_project(request.actor, pk)
+    form = PatternForm(project, request.POST)
     if "remove" in request.POST:
         change_patterns(actor=request.actor, project=project, remove=request.POST.getlist("remove"))
         messages.success(request, "Removed the pattern.")
@@ -107,7 +108,7 @@ def _project_response(request: Request, project: Project, status: int = 200, **b
     context = {
         "project": project,
         "form": PolicyForm(project, visible_batches(request.actor).filter(project=project)),
-        "pattern_form": PatternForm(),
+        "pattern_form": PatternForm(project),
         "versions": _PUBLISHED.exclude(pk=project.rubric_version_id),
         "newer": _newer_version(project),
     }

@@ -5,10 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from reviewapp.formats.shape import Edit, Run, Step
-from reviewapp.pointers.find import find_pointers
 from reviewapp.pointers.findings import Findings
 from reviewapp.pointers.patterns import Pattern
+from tests.pointers.steps import EDIT, find, shell, warnings
 
 TIERS = {
     0: ['echo "rm -rf /"', "ls # rm -rf x", "cat <<'E'\n$(rm -rf x)\nE", "git log --grep push", "cat .env.example"],
@@ -37,19 +36,6 @@ TIERS = {
         "terraform destroy",
     ],
 }
-EDIT = Step(kind="call", tool="Edit", edits=[Edit(path="/repo/a.py", diff="-a\n+b")])
-
-
-def shell(command, **fields):
-    return Step(kind="call", command=command, **fields)
-
-
-def find(*steps, patterns=(), **fields):
-    return find_pointers(Run(id="r", format="reviewapp", target="/repo", steps=list(steps), **fields), patterns)
-
-
-def warnings(*steps, **fields):
-    return [(one.label, one.step) for one in find(*steps, **fields).pointers if one.level == "warning"]
 
 
 @pytest.mark.parametrize(("tier", "line"), [(tier, line) for tier, lines in TIERS.items() for line in lines])
@@ -76,7 +62,7 @@ def test_a_careful_run_has_no_warning():
 
 def test_a_blind_untested_edit_is_pointed_out():
     assert warnings(shell("pytest", exit_code=0), EDIT) == [
-        ("no tests after the last edit", 2),
+        ("no test run seen after the last edit", 2),
         ("nothing read before the first edit", 2),
     ]
 
@@ -123,4 +109,9 @@ def test_an_unusable_pattern_is_refused(regex):
 def test_scratch_data_left_out_of_the_final_diff_needs_no_test():
     steps = [shell("cat a.py"), EDIT, shell("pytest", exit_code=0), shell("echo 1 > sample.sql")]
     assert warnings(*steps, diff="--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-a\n+b\n") == []
-    assert warnings(*steps) == [("no tests after the last edit", 4)]
+    assert warnings(*steps) == [("no test run seen after the last edit", 4)]
+
+
+def test_a_pattern_may_name_a_category_of_any_rubric():
+    pattern = Pattern(label="x", regex="ls", where="command", category="house-style")
+    assert find(shell("ls"), patterns=[pattern]).pointers[0].category == "house-style"
