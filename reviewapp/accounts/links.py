@@ -55,7 +55,7 @@ def use_link(*, token: str, password: str, username: str = "") -> User:
 
 
 def spend_link(link: SignInLink | None) -> User:
-    """Using a link ends every earlier way into the account, since one of them may be in the wrong hands."""
+    """Using a link ends every earlier way of signing in, since one of them may be in the wrong hands."""
     user = lock_user(link.user) if link and link.user else None
     if link is None or user is None or not live_links().filter(pk=link.pk).delete()[0]:
         raise InputError(_SPENT)

@@ -25,7 +25,7 @@ from scoring.base import InputError
 ROLE_DUTIES = {
     Role.VIEWER: "Reads results.",
     Role.REVIEWER: "Also grades runs.",
-    Role.ADJUDICATOR: "Also rules on disputes.",
+    Role.ADJUDICATOR: "Also rules on disputes and assigns runs.",
     Role.ADMIN: "Also imports runs, and manages rubrics, projects and people.",
 }
 

@@ -36,6 +36,7 @@ def test_an_admin_invites_a_grader_who_signs_in_through_a_provider(install, new_
         admin.get_by_role("button", name="Save the role of grader-1").click()
         expect(admin.get_by_text("grader-1 now has the adjudicator role.")).to_be_visible()
         admin.get_by_role("button", name="Deactivate grader-1").click()
+        admin.get_by_role("button", name="Deactivate", exact=True).click()
         expect(admin.get_by_role("button", name="Activate grader-1", exact=True)).to_be_visible()
         grader.reload()
         through_the_provider(grader, "subject-1")
