@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from fractions import Fraction
 from math import ceil
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from scoring.base import Frozen, InputError, digest_text
 from scoring.rubric import Metadata, Rubric, metadata_text
@@ -64,6 +64,16 @@ class Policy(Frozen):
     require_evidence: bool = Field(False, description="A score below 2 needs a note or a citation.")
     hide_identity: bool = Field(False, description="Hide agent, model and harness score until a run is decided.")
     expect: Expectations = Field(Expectations(), description="The comparison gates.")
+
+    @field_validator("sample", mode="before")
+    @classmethod
+    def _whole_share_is_all(cls, value: Any) -> Any:
+        """pydantic would read the share 1.0, and `true`, as the count 1: one run graded in place of all."""
+        if isinstance(value, bool):
+            raise ValueError("give a number of runs, such as 50, or a share, such as 0.2")
+        if isinstance(value, str) and "." in value:
+            value = float(value)
+        return None if isinstance(value, float) and value == 1 else value
 
     @model_validator(mode="after")
     def _bound_needs_a_rate(self) -> Self:

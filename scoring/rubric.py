@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from scoring.base import Frozen, digest_json
+from scoring.versions import EARLIER, FIRST_VERSION, dump
 
 SCORES = (0, 1, 2, 3)
 # A required metric's key names a gate, so it cannot be the name of another gate.
@@ -79,7 +80,10 @@ class Metric(Frozen):
         return {score: anchors[score] for score in SCORES if anchors.get(score)}
 
     def excluded_because(self, metadata: Metadata) -> str | None:
-        """Why the contract leaves this metric out of a run, or None. Missing metadata never excludes it."""
+        """Why the contract leaves this metric out of a run, or None. Missing metadata never excludes it.
+
+        A scorecard gives these words as the answer's note, so they are part of schema 1.0.
+        """
         if isinstance(self.applicable, bool):
             return None if self.applicable else "The rubric marks this metric as never applicable."
         for name, allowed in sorted(self.applicable.items()):
@@ -140,7 +144,17 @@ class Rubric(Frozen):
 
     @cached_property
     def sha256(self) -> str:
-        return digest_json(self)
+        """The audit trail and old bundles hold it, so a field added later counts only in a rubric that uses it."""
+        first = dump(self, FIRST_VERSION)
+        unchanged = not EARLIER or Rubric.model_validate(first) == self
+        return digest_json(first if unchanged else self.model_dump(mode="json", exclude_defaults=True))
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """Without the cached properties, which pydantic would copy although they describe the original."""
+        copy = super().model_copy(update=update, deep=deep)
+        for name in vars(copy).keys() - type(self).model_fields.keys():
+            del vars(copy)[name]
+        return copy
 
     def applicable_metrics(self, metadata: Metadata) -> list[Metric]:
         return [metric for metric in self.metrics.values() if metric.excluded_because(metadata) is None]

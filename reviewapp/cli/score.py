@@ -6,11 +6,10 @@ from typing import Any
 import click
 
 from reviewapp.cli.input_files import read_input
-from reviewapp.cli.output import finish, output_options
+from reviewapp.cli.output import finish_record, output_options
 from reviewapp.cli.policy_options import policy_options
 from reviewapp.rubrics.builtin import BUILTIN_NAMES, builtin_rubric
 from scoring.base import InputError
-from scoring.bundle import bundle_files
 from scoring.policy import Policy
 from scoring.policy_changes import apply_changes
 from scoring.record import BaselineRecord, BatchRecord
@@ -46,7 +45,7 @@ def command(sheet: str, rubric_name: str, policy_changes: dict[str, Any], format
         # The scorecard names the baseline, and must hold no path of this machine.
         policy = apply_changes(policy, {"baseline": earlier.name})
     record = _read_record(sheet, rubric, policy).model_copy(update={"baseline": baseline})
-    finish(bundle_files(record), format, out)
+    finish_record(record, format, out)
 
 
 def _find_rubric(name: str) -> Rubric:
