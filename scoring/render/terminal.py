@@ -36,7 +36,7 @@ def render_agreement(found: Agreement, overlap_command: str) -> str:
     advice = [line for metric in found.to_reword.values() for line in _wrap(f"{metric.title}: {metric.advice}")]
     tables = (_table(headers, rows) for headers, rows in agreement_tables.tables(found))
     if not found.has_overlap:
-        advice = ["This gives a fifth of the runs a second reviewer:", f"  {overlap_command}"]
+        advice = ["To give a fifth of the runs a second review, which the gate then awaits:", f"  {overlap_command}"]
     return _join([[f"{found.headline}.", *advice], *tables])
 
 
