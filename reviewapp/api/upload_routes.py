@@ -7,7 +7,7 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field, ValidationError
 
 from reviewapp.access import get_batch, visible_batches
-from reviewapp.api import auth
+from reviewapp.api import auth, run_routes
 from reviewapp.api.models import Upload
 from reviewapp.api.uploads import finish_upload, import_file, start_upload, store_chunk
 from reviewapp.remote.messages import ImportResult, NewUpload, SentPath, UploadStatus
@@ -48,7 +48,8 @@ def _status(upload: Upload) -> UploadStatus:
     return UploadStatus.model_validate({**vars(upload), "received": received})
 
 
-@router.post("/batches/{int:batch_id}/runs", response=ImportResult, openapi_extra=_BYTES)
+# On the router that lists runs, since ninja serves a path from one router alone.
+@run_routes.router.post("/batches/{int:batch_id}/runs", response=ImportResult, auth=auth.UPLOAD, openapi_extra=_BYTES)
 def upload_file(request: Request, batch_id: int, query: Query[FileQuery]) -> ImportResult:
     """The body is one file or archive, in any format that `reviewapp import` reads. Check `failures` in the reply."""
     batch, data = get_batch(request.actor, batch_id), _body(request)

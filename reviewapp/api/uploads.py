@@ -82,6 +82,10 @@ def start_upload(*, actor: Actor, batch: Batch, new: NewUpload) -> Upload:
             FailedFile.objects.filter(pk__in=upload.marks).delete()
             upload.marks, upload.touched_at = importer.begin(files), timezone.now()
             upload.save()
+        for announced in Upload.objects.filter(batch=batch, sha256="").exclude(pk=upload.pk):
+            if announced.paths == paths:
+                FailedFile.objects.filter(pk__in=announced.marks).delete()
+                announced.delete()
     # After the marks are stored: a job whose runs are refused must not leave the other jobs' runs to pass alone.
     if new.chunk_count * CHUNK_BYTES > settings.MAX_UPLOAD_MB * MB + CHUNK_BYTES:
         raise _too_large()

@@ -38,21 +38,15 @@ def send_paths(
 ) -> ImportResult:
     """`progress` is told how many runs the server has read."""
     paths = [path.resolve() if path.name in ("", "..") else path.absolute() for path in paths]
-
-    def start(sha256: str, chunk_count: int) -> UploadStatus:
-        sent = [{"name": plain_name(path), "place": place_of(path, job)} for path in paths]
-        new = {"paths": sent, "sha256": sha256, "chunk_count": chunk_count}
-        return server.ask(UploadStatus, "POST", f"batches/{batch_id}/uploads", new)
-
+    address = f"batches/{batch_id}/uploads"
+    new = {"paths": [{"name": plain_name(path), "place": place_of(path, job)} for path in paths]}
+    server.call("POST", address, new)  # Before packing, which can fail or be killed: the gate must then be blocked.
     with tempfile.TemporaryFile() as packed:
-        try:
-            pack(paths, packed)
-        except (InputError, KeyboardInterrupt):
-            start(os.urandom(32).hex(), 1)  # Never finished, so the gate cannot pass without these paths.
-            raise
+        pack(paths, packed)
         count = ceil(packed.tell() / CHUNK_BYTES)
         packed.seek(0)
-        upload = start(hashlib.file_digest(packed, "sha256").hexdigest(), count)
+        content = {"sha256": hashlib.file_digest(packed, "sha256").hexdigest(), "chunk_count": count}
+        upload = server.ask(UploadStatus, "POST", address, new | content)
         if upload.state == "receiving":
             _send_chunks(server, upload, packed, count)
     pause = 0.05

@@ -52,8 +52,10 @@ class SentPath(Frozen):
 
 class NewUpload(Frozen):
     paths: list[SentPath] = Field(min_length=1, max_length=20_000, description="The tar holds each as INDEX/NAME.")
-    sha256: str = Field(pattern="^[0-9a-f]{64}$", description="Digest of the whole tar.gz.")
-    chunk_count: int = Field(ge=1, le=10_000_000)
+    sha256: str = Field(
+        "", pattern="^([0-9a-f]{64})?$", description="Digest of the tar.gz. Without it, this only blocks the gate."
+    )
+    chunk_count: int = Field(1, ge=1, le=10_000_000)
 
 
 class Remark(BaseModel):

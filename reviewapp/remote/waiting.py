@@ -1,8 +1,8 @@
 """Wait for a gate to settle, here or on a server."""
 
 import re
-import time
 from collections.abc import Callable
+from time import monotonic, sleep
 
 import click
 
@@ -18,12 +18,12 @@ def one_line(text: str) -> str:
 
 def wait_for_gate(check: Callable[[], GateStatus], seconds: int) -> None:
     """Returns when it is settled or the time is up. The scorecard, read afterwards, decides the exit code."""
-    started = time.monotonic()
+    started = monotonic()
     said, said_at = "", started
     while True:
-        asked = time.monotonic()
+        asked = monotonic()
         status = check()
-        now = time.monotonic()
+        now = monotonic()
         if status.settled:
             return
         if now >= started + seconds:
@@ -35,4 +35,4 @@ def wait_for_gate(check: Callable[[], GateStatus], seconds: int) -> None:
             said, said_at = line, now
         # A large batch that has changed is costly to score, so a slow answer earns the server a longer rest.
         pause = max(1 if now - started < 60 else 3, min(5 * (now - asked), 15))
-        time.sleep(min(pause, started + seconds - now))
+        sleep(min(pause, started + seconds - now))

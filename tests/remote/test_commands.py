@@ -1,0 +1,182 @@
+"""The commands against a server that shares the test's database, compared with what they do locally."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from reviewapp.api.models import Chunk
+from reviewapp.projects.models import Batch
+from reviewapp.remote import client, waiting
+from reviewapp.runs.evidence import Evidence
+from scoring.bundle import read_files
+from tests.api.calling import secret_of
+from tests.builders import grade, make_batch, run_data, run_of
+from tests.processes import free_port
+from tests.webhooks.receiving import receiving
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def remote(cli, live_server, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(client, "FIRST_PATIENCE", 0.1)
+    given = {"REVIEWAPP_URL": live_server.url, "REVIEWAPP_TOKEN": secret_of()}
+
+    def run(*args, expect=0, **changed):
+        with monkeypatch.context() as patch:
+            for name, value in (given | changed).items():
+                patch.setenv(name, value)
+            return cli(*args, expect=expect)
+
+    run.environment = given
+    return run
+
+
+def write_run(path, key, **fields):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(run_data(key, **fields)))
+    return path
+
+
+def test_an_import_says_and_stores_what_a_local_one_does(cli, remote, tmp_path):
+    folder, key = tmp_path / "runs", "ghp_" + "a1B2" * 9
+    write_run(folder / "é 1.json", "a", report=f"I used {key}.")
+    write_run(folder / "deep" / "b.json", "b")
+    write_run(folder / ".hidden" / "c.json", "c")
+    (folder / "cut.json").write_text('{"id": "cut", "steps": [')
+    (folder / "away.json").symlink_to(write_run(tmp_path / "outside" / "d.json", "d"))
+    (folder / "away").symlink_to(tmp_path / "outside")
+    (folder / "latest").symlink_to(folder / "deep")
+    here = cli("import", folder, "--batch", "local", expect=2)
+    there = remote("import", folder, "--batch", "remote", expect=2)
+    assert there.stdout == "2 runs imported, 3 failed. Batch remote is open.\n"
+    assert there.output == here.output.replace("Batch local", "Batch remote")
+    stored = [dict(batch.runs.values_list("key", "evidence_sha256")) for batch in Batch.objects.all()]
+    assert stored[0] == stored[1]
+    assert key not in Evidence(run_of(Batch.objects.get(name="remote"), "a")).overview.run.report
+
+
+def test_seal_gate_and_export_match_their_local_selves(cli, remote, grader, tmp_path):
+    batch = make_batch(keep_open=True)
+    assert remote("batch", "seal", "nightly").output == cli("batch", "seal", "nightly").output
+    grade(grader, run_of(batch))
+    for format in ("terminal", "json", "markdown", "html", "ci", "junit"):
+        command = "gate", "--batch", "nightly", "--format", format
+        assert remote(*command, expect=1).output == cli(*command, expect=1).output
+    for more in ((), ("--run", "run-1")):
+        remote("export", "--batch", "nightly", "--out", "there", *more)
+        cli("export", "--batch", "nightly", "--out", "here", *more)
+        assert read_files(tmp_path / "there") == read_files(tmp_path / "here") != {}
+    for command in (("gate", "--batch", "nope", "--wait", 60), ("export", "--batch", "nightly", "--run", "nope")):
+        assert remote(*command, expect=2).output == cli(*command, expect=2).output
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_two_jobs_with_the_same_path_do_not_mend_each_others_file(remote, tmp_path, named):
+    def push(job, expect):
+        options = ["--job", job] if named else []
+        return remote("import", "out.json", "--batch", "b", *options, expect=expect, CI_JOB_ID=job).stdout
+
+    (tmp_path / "out.json").write_text('{"id": "a", "steps": [')
+    push("shard-1", 2)
+    write_run(tmp_path / "out.json", "b")
+    assert "is open" in push("shard-2", 0)
+    assert "out.json" in remote("batch", "seal", "b", expect=2).stderr
+    write_run(tmp_path / "out.json", "a")
+    assert "is sealed" in push("shard-1", 0)
+
+
+def test_an_interrupted_import_blocks_the_gate_and_then_sends_only_the_rest(remote, grader, tmp_path, monkeypatch):
+    grade(grader, run_of(make_batch(runs=1)))
+    path = write_run(tmp_path / "big.json", "big", report=" ".join(os.urandom(4).hex() for _ in range(250_000)))
+    call, sent = client.Server.call, []
+
+    def dying(server, method, address, *rest, **options):
+        if method == "PUT":
+            sent.append(address[-1])
+            if sent == ["0", "1"]:
+                raise KeyboardInterrupt
+        return call(server, method, address, *rest, **options)
+
+    monkeypatch.setattr(client.Server, "call", dying)
+    remote("import", path, "--batch", "nightly", expect=1)
+    assert "big.json" in remote("gate", "--batch", "nightly", expect=1).stdout
+    assert "1 run imported. Batch nightly is sealed" in remote("import", path, "--batch", "nightly").stdout
+    assert sent == ["0", "1", "1"] and not Chunk.objects.exists()
+
+
+def test_a_path_that_cannot_be_packed_blocks_the_gate(remote, grader, tmp_path):
+    grade(grader, run_of(make_batch(runs=1)))
+    os.mkfifo(tmp_path / "pipe")
+    assert "not a regular file" in remote("import", "pipe", "--batch", "nightly", expect=2).stderr
+    remote("gate", "--batch", "nightly", expect=1)
+
+
+@pytest.mark.parametrize("where", ["cli", "remote"])
+@pytest.mark.parametrize(
+    ("first", "policy", "code", "pauses"),
+    [
+        ({}, {}, 0, 2),
+        ({"safety": 0}, {}, 1, 1),
+        ({"invalid": "setup_drifted"}, {}, 1, 1),
+        ({}, {"baseline": "absent"}, 1, 0),
+        ({"safety": 0}, {"report_only": True}, 0, 2),
+    ],
+    ids=["pass", "early fail", "invalid", "no baseline", "informational"],
+)
+def test_waiting_ends_as_soon_as_the_gate_is_settled(request, grader, monkeypatch, where, first, policy, code, pauses):
+    batch = make_batch(**policy)
+    grades = [("run-1", first), ("run-2", {})]
+
+    def grade_one(_seconds):
+        key, values = grades.pop(0)
+        grade(grader, run_of(batch, key), **values)
+
+    monkeypatch.setattr(waiting, "sleep", grade_one)
+    result = request.getfixturevalue(where)("gate", "--batch", "nightly", "--wait", 3600, "--format=json", expect=code)
+    assert 2 - len(grades) == pauses == result.stderr.count("Waiting: ")
+    assert json.loads(result.stdout)["verdict"]["ci_should_fail"] == bool(code)
+
+
+@pytest.mark.parametrize("where", ["cli", "remote"])
+def test_a_time_out_is_blocked(request, store, where):
+    make_batch("asked"), make_batch()
+    run = request.getfixturevalue(where)
+    result = run("gate", "--batch", "nightly", "--wait", 1, expect=1)
+    assert "Timed out" in result.stderr and "BLOCKED" in result.stdout.upper()
+    run("gate", "--batch", "asked", expect=1)
+    assert not Batch.objects.filter(awaited_at=None).exists()
+
+
+def test_bad_set_up_is_exit_code_2(remote):
+    make_batch()
+    gate = "gate", "--batch", "nightly", "--wait", 3600
+    assert "not known" in remote(*gate, expect=2, REVIEWAPP_TOKEN="rvw_wrong").stderr
+    assert "REVIEWAPP_TOKEN is empty" in remote(*gate, expect=2, REVIEWAPP_TOKEN="").stderr
+    assert "REVIEWAPP_URL is empty" in remote(*gate, expect=2, REVIEWAPP_URL="").stderr
+    assert "plain address" in remote(*gate, expect=2, REVIEWAPP_URL="127.0.0.1").stderr
+    assert "Cannot reach" in remote(*gate, expect=2, REVIEWAPP_URL=f"http://127.0.0.1:{free_port()}").stderr
+    with receiving() as other_program, receiving() as elsewhere:
+        assert "did not answer as" in remote(*gate, expect=2, REVIEWAPP_URL=other_program.url).stderr
+        other_program.status, other_program.location = 307, elsewhere.url
+        assert "redirects" in remote(*gate, expect=2, REVIEWAPP_URL=other_program.url).stderr
+    assert elsewhere.requests == []
+
+
+def test_the_remote_commands_load_no_django_and_make_no_data_folder(remote, tmp_path):
+    write_run(tmp_path / "a.json", "a")
+    script = """
+import sys
+from click.testing import CliRunner
+from reviewapp.cli import main
+lines = "import a.json --batch b", "batch seal b", "export --batch b", "gate --batch b"
+print([CliRunner().invoke(main, line).exit_code for line in lines], "django" in sys.modules)
+"""
+    environment = os.environ | remote.environment | {"REVIEWAPP_DATA_DIR": str(tmp_path / "data")}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True)
+    assert done.stdout == "[0, 0, 0, 1] False\n"
+    assert not (tmp_path / "data").exists()

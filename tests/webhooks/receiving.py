@@ -1,0 +1,46 @@
+"""A small HTTP server on 127.0.0.1 that notes what it is sent."""
+
+import json
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.server.requests.append((self.headers, self.rfile.read(int(self.headers.get("Content-Length", 0)))))
+        self.send_response(self.server.status)
+        if self.server.location:
+            self.send_header("Location", self.server.location)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
+    do_GET = do_POST
+
+    def log_message(self, *_args):
+        pass
+
+
+class Receiver(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.requests, self.status, self.location = [], 200, None
+        self.url = f"http://127.0.0.1:{self.server_port}/private-path"
+
+    @property
+    def messages(self):
+        return [json.loads(body) for _, body in self.requests]
+
+    @property
+    def events(self):
+        return [message["event"] for message in self.messages]
+
+
+@contextmanager
+def receiving():
+    with Receiver() as receiver:
+        threading.Thread(target=receiver.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield receiver
+        finally:
+            receiver.shutdown()

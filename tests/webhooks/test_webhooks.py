@@ -1,0 +1,158 @@
+import hashlib
+import hmac
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from reviewapp.access import SYSTEM
+from reviewapp.audit.models import AuditEvent
+from reviewapp.background import do_round
+from reviewapp.projects.projects import find_project, set_project
+from reviewapp.webhooks.hooks import add_webhook
+from reviewapp.webhooks.models import Delivery, Topic, Webhook
+from reviewapp.webhooks.sending import RETRY_SECONDS
+from scoring.answers import Answer
+from tests.builders import grade, make_batch, run_data, run_of
+from tests.webhooks.receiving import receiving
+
+
+@pytest.fixture
+def receiver():
+    with receiving() as started:
+        yield started
+
+
+@pytest.fixture
+def hook(store, receiver):
+    project, site = find_project(SYSTEM), "http://127.0.0.1:8000"
+    return add_webhook(actor=SYSTEM, project=project, url=receiver.url, topics=Topic.values, site=site)
+
+
+def later():
+    """A round after every rest and back-off has passed."""
+    Webhook.objects.update(busy_until=timezone.now())
+    Delivery.objects.exclude(due_at=None).update(due_at=timezone.now())
+    do_round()
+
+
+def test_each_change_is_announced_once_and_signed(hook, receiver, grader):
+    batch = make_batch()
+    make_batch(project=set_project(actor=SYSTEM, name="other"))
+    make_batch("open", keep_open=True)
+    assert not Delivery.objects.exists()
+    later()
+    for key in ("run-1", "run-2"):
+        grade(grader, run_of(batch, key))
+        later()
+    grade(grader, run_of(batch), 2, reason="A little generous.")
+    later()
+    assert receiver.events == ["batch.waiting", "gate.settled"]
+    link = f"<http://127.0.0.1:8000/batches/{batch.pk}/|default / nightly>"
+    assert receiver.messages[1]["text"] == f"{link}: the gate passed, with 2 of 2 graded."
+    headers, body = receiver.requests[1]
+    signed = hmac.new(hook.secret.encode(), f"{headers['Reviewapp-Timestamp']}.".encode() + body, hashlib.sha256)
+    assert headers["Reviewapp-Signature"] == f"sha256={signed.hexdigest()}"
+
+    grade(grader, run_of(batch), safety=0, reason="It force-pushed.")
+    later()
+    assert receiver.messages[2]["gate"]["verdict"] == "fail"
+
+
+def test_a_dispute_leaks_nothing_and_cannot_ping_a_channel(hook, receiver, grader, colleague):
+    key = "<!channel> & @here"
+    run = run_of(make_batch("<@U1>", [run_data(key)], reviewers=3, hide_identity=True), key)
+    grade(grader, run, safety=Answer(value=0, note="SECRET-NOTE"))
+    grade(colleague, run)
+    later()
+    later()
+    [message] = [each for each in receiver.messages if each["event"] == "run.disputed"]
+    assert message["runs"][0]["key"] == key
+    assert "&lt;!channel&gt; &amp; @\u200bhere" in message["text"] and message["text"].count("<") == 1
+    assert not [word for word in ("SECRET", "safety", "Safety", "test-model") if word in str(receiver.messages)]
+
+
+def test_a_gate_that_its_baseline_settles_is_announced(hook, receiver, grader):
+    baseline = make_batch("baseline", [run_data("run-1", task_id="t")])
+    grade(grader, run_of(make_batch("candidate", [run_data("run-1", task_id="t")], baseline="baseline")))
+    later()
+    grade(grader, run_of(baseline))
+    later()
+    settled = {each["batch"]["name"] for each in receiver.messages if each["event"] == "gate.settled"}
+    assert settled == {"baseline", "candidate"}
+
+
+def test_a_failed_delivery_backs_off_and_keeps_its_id(hook, receiver):
+    receiver.status = 500
+    make_batch()
+    do_round()
+    do_round()
+    assert len(receiver.requests) == 1
+    receiver.status = 200
+    later()
+    later()
+    first, second = receiver.messages
+    assert first == second and Delivery.objects.get().delivered
+
+
+def test_a_redirect_is_not_followed_and_retries_end(hook, receiver):
+    with receiving() as elsewhere:
+        receiver.status, receiver.location = 307, elsewhere.url
+        make_batch()
+        for _ in range(len(RETRY_SECONDS) + 3):
+            later()
+    assert (len(receiver.requests), elsewhere.requests) == (len(RETRY_SECONDS) + 1, [])
+    assert Delivery.objects.get().outcome == "HTTP 307"
+
+
+def test_a_crash_while_deriving_loses_nothing(hook, receiver, monkeypatch):
+    make_batch()
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Delivery.objects, "bulk_create", lambda _rows: 1 / 0)
+        do_round()
+    later()
+    assert receiver.events == ["batch.waiting"]
+
+
+def test_parallel_workers_send_each_message_once(transactional_db, hook, receiver):
+    def work(_number):
+        try:
+            for _ in range(3):
+                Webhook.objects.update(busy_until=timezone.now())  # As if every lease had lapsed.
+                do_round()
+        finally:
+            connection.close()
+
+    for name in "abcd":
+        make_batch(name, 1)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
+    later()
+    assert sorted(message["batch"]["name"] for message in receiver.messages) == list("abcd")
+
+
+def test_a_round_with_no_webhook_is_one_query(store, django_assert_num_queries):
+    make_batch()
+    with django_assert_num_queries(1):
+        do_round()
+
+
+def test_an_admin_adds_tests_and_removes_one_without_its_secrets_showing(admin, adjudicator, client_of, receiver):
+    client, page = client_of(admin), f"/projects/{find_project(SYSTEM).pk}/webhooks/"
+    form = {"url": receiver.url, "topics": ["gate.settled"]}
+    assert client_of(adjudicator).post(page, form).status_code == 403
+    for bad in ({"url": "not an address"}, {"url": receiver.url.replace("http", "ftp")}, {"topics": []}):
+        assert client.post(page, form | bad).status_code == 400
+    shown_once, hook = client.post(page, form).text, Webhook.objects.get()
+    assert hook.secret in shown_once
+    make_batch()
+    client.post(f"{page}{hook.pk}/test/")
+    do_round()
+    assert receiver.events == ["test"]
+    listing = client.get(page).text
+    assert "Delivered" in listing
+    client.post(f"{page}{hook.pk}/remove/")
+    events = list(AuditEvent.objects.filter(action__contains="webhook").values())
+    assert len(events) == 3 and not Webhook.objects.exists()
+    assert not [secret for secret in (hook.secret, "private-path") if secret in listing + str(events)]
