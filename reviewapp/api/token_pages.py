@@ -27,7 +27,7 @@ class _TokenForm(forms.Form):
 
 
 class CiForm(_TokenForm):
-    project = forms.ModelChoiceField(None, empty_label=None)
+    project: "forms.ModelChoiceField[Any]" = forms.ModelChoiceField(None, empty_label=None)
     field_order = ["name", "project"]
 
     def __init__(self, actor: Actor, data: Any) -> None:
