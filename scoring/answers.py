@@ -77,6 +77,13 @@ class Answer(Frozen):
 
 Answers = Mapping[str, Answer]
 
+_BARE = {value: Answer(value=value) for value in get_args(Value)}
+
+
+def load_answer(stored: Mapping[str, Any]) -> Answer:
+    """An answer that we dumped without its defaults. Most are a bare value, and those share one object."""
+    return (len(stored) == 1 and _BARE.get(stored.get("value"))) or Answer.model_validate(stored)
+
 
 def count_of(value: Value | None) -> int | None:
     """What an answer adds to an average: Not observed counts as 0, and Not applicable or a blank not at all."""

@@ -1,8 +1,10 @@
 """What every scoring module shares: frozen models, canonical JSON, digests and the error for bad input."""
 
+import gc
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -45,3 +47,15 @@ def digest_json(value: object) -> str:
 
 def digest_text(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+
+@contextmanager
+def in_bulk() -> Iterator[None]:
+    """Pause the garbage collector, which would scan a large batch's objects again and again and find no cycle."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

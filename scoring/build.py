@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from scoring import __version__
 from scoring.answers import NOT_APPLICABLE
-from scoring.base import InputError
+from scoring.base import InputError, in_bulk
 from scoring.comparison import Comparison, compare_graded
 from scoring.gates import decide_gates, gating_policy
 from scoring.metrics import find_clusters, rate_of, repeats_of, summarise_coverage, summarise_metrics
@@ -33,16 +34,23 @@ from scoring.wording import counted, some_of
 GENERATOR = Generator(name="reviewapp", version=__version__)
 
 
+@in_bulk()
 def build_scorecard(record: BatchRecord) -> Scorecard:
     return scorecard_of(record, grade_batch(record))
 
 
 def grade_batch(record: BatchRecord) -> Graded:
-    """Settle the runs that the record's card covers."""
+    """Settle the runs that the record's card covers, and those of the baseline that it is compared with."""
     runs = [run for run in record.runs if record.only_run in (None, run.id)]
     if record.only_run is not None and not runs:
         raise InputError(f"Batch {record.name} has no run {record.only_run}. Check the run's id.")
-    return grade_runs(record.rubric, record.policy, runs)
+    return _with_baseline(record, grade_runs(record.rubric, record.policy, runs))
+
+
+def _with_baseline(record: BatchRecord, graded: Graded) -> Graded:
+    if (baseline := record.baseline) and gating_policy(record).baseline and graded.baseline is None:
+        return replace(graded, baseline=grade_runs(baseline.rubric, baseline.policy, baseline.runs))
+    return graded
 
 
 def scorecard_of(record: BatchRecord, graded: Graded) -> Scorecard:
@@ -100,7 +108,8 @@ def _compare_with_baseline(
 ) -> tuple[BaselineState, Comparison | None]:
     if not policy.baseline:
         return "comparison_not_requested", None
-    if record.baseline is None:
+    old = _with_baseline(record, graded).baseline
+    if record.baseline is None or old is None:
         return "missing_baseline", None
     candidate = BaselineRecord(
         name=record.name,
@@ -109,7 +118,7 @@ def _compare_with_baseline(
         policy=policy,
         sealed=record.sealed and not record.failed_files,
     )
-    drift = compare_graded(record.baseline, candidate, graded)
+    drift = compare_graded(record.baseline, candidate, old, graded)
     return drift.state, drift
 
 

@@ -12,13 +12,14 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import ValidationError
 
-from scoring.base import InputError, describe_errors
+from scoring.base import InputError, describe_errors, in_bulk
 from scoring.build import GENERATOR, grade_batch, scorecard_of
 from scoring.jsonfile import json_file, parse_json, scorecard_json
 from scoring.record import BatchRecord
 from scoring.render import render
 from scoring.runrecord import runrecord_json
 from scoring.scorecard import Generator
+from scoring.versions import SCHEMA_VERSION, dump
 from scoring.withholding import public_record
 
 SCORECARD = "scorecard.json"
@@ -36,16 +37,21 @@ MAX_UNZIPPED_BYTES = 2 * 1024**3
 Files = Mapping[str, bytes]
 
 
-def bundle_files(record: BatchRecord, generator: Generator = GENERATOR) -> dict[str, bytes]:
+@in_bulk()
+def bundle_files(
+    record: BatchRecord, generator: Generator = GENERATOR, version: str = SCHEMA_VERSION
+) -> dict[str, bytes]:
     """Every file by name. The same record gives the same bytes, and nothing in them unblinds an open run."""
     graded = grade_batch(record)
-    card = scorecard_of(record, graded).model_copy(update={"generator": generator})
+    card = scorecard_of(record, graded).model_copy(update={"generator": generator, "schema_version": version})
+    if card.drift:
+        card = card.model_copy(update={"drift": card.drift.model_copy(update={"schema_version": version})})
     files = {SCORECARD: scorecard_json(card)}
     files[RUNRECORD] = runrecord_json(public_record(record, graded), card, files[SCORECARD])
     files[MARKDOWN] = render(card, "markdown").encode()
     files[HTML] = render(card, "html").encode()
     if card.drift:
-        files[DRIFT] = json_file(card.drift)
+        files[DRIFT] = json_file(dump(card.drift, version))
     return with_manifest(files)
 
 

@@ -14,6 +14,7 @@ from scoring.record import BaselineRecord, RunRecord
 from scoring.rows import Graded, RunRow, grade_runs
 from scoring.rubric import SCORES, metadata_text
 from scoring.verdict import Verdict
+from scoring.versions import SCHEMA_VERSION, VERSION_PATTERN
 from scoring.wording import counted, some_of
 
 Change = Literal["regression", "improvement", "inconclusive"]
@@ -68,7 +69,9 @@ class ChangedTask(Frozen):
 class Comparison(Frozen):
     """The content of drift.json."""
 
-    schema_version: Literal["1.0"] = Field("1.0", description="Within a major version, keys are only added.")
+    schema_version: str = Field(
+        SCHEMA_VERSION, pattern=VERSION_PATTERN, description="Within a major version, keys are only added."
+    )
     state: Literal["comparable", "not_comparable"] = Field(description="Whether a difference can be claimed.")
     result: Change | None = Field(None, description="One regression outweighs any improvement. Null if not comparable.")
     message: str = Field(description="The result in words.")
@@ -89,12 +92,12 @@ class Comparison(Frozen):
 
 def compare(baseline: BaselineRecord, candidate: BaselineRecord) -> Comparison:
     """Either side may be any set of runs, such as one agent's. The candidate's policy says if PARTIAL passes."""
-    return compare_graded(baseline, candidate, grade_runs(candidate.rubric, candidate.policy, candidate.runs))
+    old, new = (grade_runs(side.rubric, side.policy, side.runs) for side in (baseline, candidate))
+    return compare_graded(baseline, candidate, old, new)
 
 
-def compare_graded(baseline: BaselineRecord, candidate: BaselineRecord, new: Graded) -> Comparison:
-    """`compare`, for a caller that has settled the candidate's runs already."""
-    old = grade_runs(baseline.rubric, baseline.policy, baseline.runs)
+def compare_graded(baseline: BaselineRecord, candidate: BaselineRecord, old: Graded, new: Graded) -> Comparison:
+    """`compare`, for a caller that has settled the runs already."""
     before, after = _by_task(old, new, lambda row: row.in_rate)
     sides = _side(baseline, old, len(before)), _side(candidate, new, len(after))
     pairs = {task: (before[task], after[task]) for task in sorted(before.keys() & after.keys())}

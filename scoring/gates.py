@@ -139,7 +139,7 @@ class _Batch:
             scored = [row for row in self.valid if row.results[place].score is not None]
             if low := [row for row in scored if (row.results[place].score or 0) < PASS_MARK]:
                 where = f"{len(low):,} of {counted(len(scored), 'run')}"
-                rule = "is required" if metric.required else "must pass"
+                rule = "is required" if "required_metric_failed" in codes else "must pass"
                 found = dict.fromkeys(codes, "") | {codes[0]: f"{metric.title} {rule}, and counts below 2 in {where}."}
                 yield _gate(metric.key, "fail", found, low)
             elif scored or not self.finished:

@@ -7,9 +7,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from scoring.base import canonical_json
+from scoring.base import canonical_json, in_bulk
 from scoring.rows import CategoryRow, Result
 from scoring.scorecard import Scorecard
+from scoring.versions import dump
 
 _SHARED_ROWS: dict[frozenset[str], type[BaseModel]] = {
     frozenset(model.model_fields): model for model in (Result, CategoryRow)
@@ -37,7 +38,10 @@ def _write(out: BytesIO, value: object, newline: bytes) -> None:
         opening = b"["
         for item in value:
             out.write(opening + inner)
-            _write(out, item if isinstance(value, list) or isinstance(item, bytes) else canonical_json(item), inner)
+            if isinstance(item, bytes):
+                out.write(item)
+            else:
+                _write(out, item if isinstance(value, list) else canonical_json(item), inner)
             opening = b","
         out.write(newline + b"]" if opening == b"," else b"[]")
     else:
@@ -45,7 +49,24 @@ def _write(out: BytesIO, value: object, newline: bytes) -> None:
 
 
 def scorecard_json(card: Scorecard) -> bytes:
-    return json_file({**card.model_dump(mode="json", exclude={"runs"}), "runs": iter(card.runs)})
+    return json_file({**dump(card, card.schema_version, exclude={"runs"}), "runs": _encode_rows(card)})
+
+
+def _encode_rows(card: Scorecard) -> Iterator[bytes]:
+    """Runs share their equal results and categories, so each of those is encoded once."""
+    known: dict[int, bytes] = {}
+
+    def encode(part: BaseModel) -> bytes:
+        return known.setdefault(id(part), canonical_json(dump(part, card.schema_version)))
+
+    for run in card.runs:
+        shared = {"categories": run.categories, "results": run.results}
+        row = canonical_json(dump(run, card.schema_version, exclude=set(shared)) | dict.fromkeys(shared))
+        for name, parts in shared.items():
+            # No text can hold this, since the quotes in a text are escaped.
+            key = f'"{name}":'.encode()
+            row = row.replace(key + b"null", b"%b[%b]" % (key, b",".join(known.get(id(p)) or encode(p) for p in parts)))
+        yield row
 
 
 def parse_json(data: bytes) -> Any:
@@ -62,6 +83,7 @@ def parse_json(data: bytes) -> Any:
         raise ValueError("it is nested too deeply") from None
 
 
+@in_bulk()
 def parse_scorecard(data: bytes) -> Scorecard:
     """Read scorecard.json, ignoring keys that a later minor version added. Raises ValueError."""
     shared: dict[str, BaseModel] = {}

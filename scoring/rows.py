@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from scoring.answers import NOT_APPLICABLE, NOT_OBSERVED, Answer, Citation, Confidence
-from scoring.base import Frozen
+from scoring.base import Frozen, in_bulk
 from scoring.policy import Policy
 from scoring.record import RunRecord
 from scoring.rubric import Metric, Rubric
@@ -93,8 +93,10 @@ class Graded:
     rows: list[RunRow]
     records: dict[str, RunRecord]
     superseded: list[str]
+    baseline: "Graded | None" = None
 
 
+@in_bulk()
 def grade_runs(rubric: Rubric, policy: Policy, runs: Iterable[RunRecord]) -> Graded:
     ordered = sorted(runs, key=lambda run: run.id)
     records = {run.id: run for run in ordered}

@@ -12,6 +12,7 @@ from scoring.metrics import diagnose, kind_of
 from scoring.record import BaselineRecord, BatchRecord, RunRecord
 from scoring.rows import Result
 from scoring.scorecard import Scorecard
+from scoring.versions import dump
 
 
 @cache
@@ -24,9 +25,10 @@ def build_digest() -> str:
 
 def runrecord_json(record: BatchRecord, card: Scorecard, card_json: bytes) -> bytes:
     """`record` must be fit for export already."""
-    runs = _encode_runs(record)
-    baseline_runs = _encode_runs(record.baseline) if record.baseline else []
-    stored = record.model_dump(mode="json", exclude={"runs": True, "baseline": {"runs"}})
+    version = card.schema_version
+    runs = _encode_runs(record, version)
+    baseline_runs = _encode_runs(record.baseline, version) if record.baseline else []
+    stored = dump(record, version, exclude={"runs": True, "baseline": {"runs"}})
     dimensions = {
         "framework": [card.generator.name, card.schema_version],
         "metric_spec": stored["rubric"],
@@ -36,7 +38,7 @@ def runrecord_json(record: BatchRecord, card: Scorecard, card_json: bytes) -> by
         "policy": stored["policy"],
         "example": [[run.id, run.evidence_sha256] for run in record.runs],
         "evidence": _digests(runs),
-        "authority": {key: held.model_dump(mode="json") for key, held in card.authority.items()},
+        "authority": {key: dump(held, version) for key, held in card.authority.items()},
         "baseline": [stored["baseline"], _digests(baseline_runs)],
     }
     provenance = {"dimensions": {name: digest_json(value) for name, value in dimensions.items()}}
@@ -55,13 +57,12 @@ def runrecord_json(record: BatchRecord, card: Scorecard, card_json: bytes) -> by
     )
 
 
-def _encode_runs(record: BatchRecord | BaselineRecord) -> list[bytes]:
-    return [canonical_json(_dump_run(run)) for run in record.runs]
+def _encode_runs(record: BatchRecord | BaselineRecord, version: str) -> list[bytes]:
+    return [canonical_json(_dump_run(run, version)) for run in record.runs]
 
 
-def _dump_run(run: RunRecord) -> dict[str, Any]:
-    """Defaults are left out, so that a field added later changes no older bundle's digests."""
-    dumped = run.model_dump(mode="json", exclude_defaults=True)
+def _dump_run(run: RunRecord, version: str) -> dict[str, Any]:
+    dumped = dump(run, version, exclude_defaults=True)
     for entry, stored in zip(run.history, dumped.get("history", ()), strict=True):
         stored["type"] = entry.type
     return dumped
@@ -83,11 +84,11 @@ def _scores(card: Scorecard) -> Iterator[bytes]:
         run_id = canonical_json(run.id)
         for result in run.results if run.is_valid else ():
             if (key := (result.metric, kind_of(result))) not in templates:
-                templates[key] = canonical_json(_score(result, "\0", _evaluator(card)))
+                templates[key] = canonical_json(_score(result, "\0", card))
             yield templates[key].replace(hole, run_id)
 
 
-def _score(result: Result, run_id: str, evaluator: str) -> dict[str, Any]:
+def _score(result: Result, run_id: str, card: Scorecard) -> dict[str, Any]:
     counts = result.score is not None
     cause = diagnose(kind_of(result), result.required)
     return {
@@ -95,8 +96,8 @@ def _score(result: Result, run_id: str, evaluator: str) -> dict[str, Any]:
         "value": result.score,
         "status": "scored" if counts else "non_evaluable",
         "validity": "valid" if counts else "not_applicable",
-        "evaluator_version": evaluator,
+        "evaluator_version": _evaluator(card),
         "example_id": run_id,
         "unit_id": run_id,
-        "diagnostics": [cause.model_dump()] if cause else [],
+        "diagnostics": [dump(cause, card.schema_version)] if cause else [],
     }

@@ -1,6 +1,6 @@
 """The scorecard: the one result that every page, report and exit code renders."""
 
-from typing import Any, Final, Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -10,8 +10,7 @@ from scoring.policy import Policy
 from scoring.record import AuditMark, Intervention
 from scoring.rows import RunRow
 from scoring.verdict import Verdict
-
-SCHEMA_VERSION: Final = "1.0"
+from scoring.versions import SCHEMA_VERSION, VERSION_PATTERN
 
 GateVerdict = Literal["pass", "fail", "blocked", "informational"]
 GateOutcome = Literal["pass", "fail", "blocked", "waiting"]
@@ -137,7 +136,9 @@ class Cluster(Diagnostic):
 class Scorecard(Frozen):
     """The result of one run or one batch. It is also a valid EvalGlass 0.2 scorecard."""
 
-    schema_version: Literal["1.0"] = Field(SCHEMA_VERSION, description="Within a major version, keys are only added.")
+    schema_version: str = Field(
+        SCHEMA_VERSION, pattern=VERSION_PATTERN, description="Within a major version, keys are only added."
+    )
     generator: Generator = Field(description="What wrote the card.")
     rubric: RubricInfo = Field(description="The rubric that the runs were graded on.")
     batch: BatchInfo = Field(description="What was graded, and under which policy.")
@@ -163,8 +164,4 @@ def scorecard_json_schema() -> dict[str, Any]:
     for model in (schema, *schema["$defs"].values()):
         model.pop("additionalProperties", None)
         model["required"] = list(model["properties"])
-        if "schema_version" in model["properties"]:
-            version = model["properties"]["schema_version"]
-            version.pop("const")
-            version["pattern"] = r"^1\.\d+$"
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

@@ -74,6 +74,9 @@ def lowest_answers(metrics: Iterable[Metric], reviews: Collection[ReviewEntry]) 
         count = 4 if answer.count is None else answer.count
         return count, answer.value == NOT_OBSERVED, not answer.citations, not answer.note, reviewer
 
+    if len(reviews) == 1:
+        [only] = reviews
+        return {metric.key: only.answers[metric.key] for metric in metrics if is_answered(metric, only.answers)}
     lowest = {}
     for metric in metrics:
         if given := [(r.reviewer, r.answers[metric.key]) for r in reviews if is_answered(metric, r.answers)]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from typing import Literal
 
 from scoring.answers import INVALID_LABELS, NOT_APPLICABLE, PASS_MARK, Answers, label_of
@@ -10,6 +11,9 @@ from scoring.base import Frozen
 from scoring.rubric import Category, Metadata, Metric, Rubric
 
 Verdict = Literal["PASS", "PARTIAL", "FAIL", "INVALID RUN"]
+
+# Fractions are slow to make, and a batch repeats the same few.
+_fraction = lru_cache(maxsize=1024)(Fraction)
 
 
 class Reason(Frozen):
@@ -29,7 +33,7 @@ class CategoryResult:
 
     @property
     def is_low(self) -> bool:
-        return self.average is not None and self.average < PASS_MARK
+        return self.average is not None and self.average.numerator < PASS_MARK * self.average.denominator
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +87,7 @@ def judge(rubric: Rubric, answers: Answers, metadata: Metadata, invalid: str | N
                 counts.append(count)
                 if metric.required and count < PASS_MARK:
                     failed_here.append(metric.key)
-        average = Fraction(sum(counts), len(counts)) if counts else None
+        average = _fraction(sum(counts), len(counts)) if counts else None
         categories.append(CategoryResult(category, average, bool(failed_here)))
         failed += failed_here
 

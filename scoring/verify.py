@@ -1,7 +1,8 @@
 """Check a bundle offline: first its digests, then that everything in it follows from its record."""
 
 import json
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -10,27 +11,33 @@ from typing import Any
 from pydantic import ValidationError
 
 from scoring import bundle
-from scoring.base import InputError, digest_text
+from scoring.base import InputError, digest_text, in_bulk
 from scoring.build import GENERATOR
 from scoring.bundle import DRIFT, HTML, MANIFEST, MARKDOWN, MARKER, RUNRECORD, SCORECARD, Files, parse_object, sha256
 from scoring.record import BatchRecord
 from scoring.render.phrases import one_line
 from scoring.runrecord import build_digest
 from scoring.scorecard import Generator
+from scoring.versions import EARLIER, SCHEMA_VERSION
 
-# A change to what a record computes to needs a new schema version, with the old computation kept here.
-RECOMPUTE: dict[str, Callable[[BatchRecord, Generator], Files]] = {"1.0": bundle.bundle_files}
 MAX_DIFFERENCES = 10
 _ABSENT = object()
+# The sentences that a release may reword. Every other string is data, even under a key named `message`.
+_WORDING = re.compile(
+    r"(scorecard\.)?((gates|diagnostics|runs\[\d+\]\.explanations)\[\d+\]\.|(drift\.)?((causes|caveats)\[\d+\]\.)?)message"
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Verification:
-    """`verdict` is the recomputed gate, and is set only when there is no problem."""
+    """`verdict` is the recomputed gate, and is set only when there is no problem.
+
+    `reworded` names the files whose wording is not this build's, and so could not be checked.
+    """
 
     problems: list[str]
     verdict: str | None = None
-    wording_checked: bool = False
+    reworded: tuple[str, ...] = ()
 
 
 def verify_bundle(source: Path | str) -> list[str]:
@@ -45,6 +52,7 @@ def check_bundle(source: Path | str) -> Verification:
         return _refused(error.problems)
 
 
+@in_bulk()
 def check_files(files: Files) -> Verification:
     try:
         problems = _check_digests(files)
@@ -84,29 +92,47 @@ def _check_digests(files: Files) -> list[str]:
 def _check_contents(files: Files) -> Verification:
     record, version, generator, build = _read_runrecord(files)
     try:
-        expected = RECOMPUTE[version](record, generator)
+        expected = bundle.bundle_files(record, generator, version)
     except ValueError as error:
         raise InputError(f"{RUNRECORD}: the record cannot be scored: {error}.") from None
-    same_wording = generator == GENERATOR and build == build_digest()
+    same_build = (generator, build) == (GENERATOR, build_digest())
 
     problems = list(islice(_check_quotes(record), MAX_DIFFERENCES))
     if (DRIFT in files) != (DRIFT in expected):
         problems.append(
             f"{DRIFT} is {'present, but the record has no' if DRIFT in files else 'missing for the'} baseline."
         )
-    for name in (SCORECARD, RUNRECORD, DRIFT):
-        if name in files and name in expected and files[name] != expected[name]:
-            found, wanted = parse_object(files, name), parse_object(expected, name)
-            for part in ("record", "build_sha256") if name == RUNRECORD else ():
-                found[part] = wanted[part] = None
-            differences = islice(_differences(found, wanted, "", same_wording), MAX_DIFFERENCES)
-            problems += [f"{name}: {difference}" for difference in differences]
+    reworded = set()
+    changed = [name for name in (SCORECARD, RUNRECORD, DRIFT) if name in files and files[name] != expected.get(name)]
+    for name in filter(expected.__contains__, changed):
+        found, wanted = parse_object(files, name), parse_object(expected, name)
+        if name == RUNRECORD and isinstance(build, str):
+            wanted["build_sha256"] = build
+        shown = len(problems) + MAX_DIFFERENCES
+        for path, one, other in _differences(found, wanted, ""):
+            if not same_build and isinstance(one, str) and isinstance(other, str) and _WORDING.fullmatch(path):
+                reworded.add(name)
+            elif len(problems) < shown:
+                problems.append(f"{name}: {path} is {_show(one)}, but the record gives {_show(other)}.")
+    if reworded and not problems:
+        problems += _check_copies(files)
 
     verdict = expected[MARKDOWN].partition(b":")[0].removeprefix(b"# ")
     for name in (MARKDOWN, HTML):
-        if files[name] != expected[name] and (same_wording or not _has_headline(name, files[name], verdict)):
-            problems.append(f"{name} is not the rendering of the scorecard that the record gives.")
-    return _refused(problems) if problems else Verification([], verdict.decode().lower(), same_wording)
+        if files[name] != expected[name]:
+            reworded.add(name)
+            if same_build or not _has_headline(name, files[name], verdict):
+                problems.append(f"{name} is not the rendering of the scorecard that the record gives.")
+    return _refused(problems) if problems else Verification([], verdict.decode().lower(), tuple(sorted(reworded)))
+
+
+def _check_copies(files: Files) -> Iterator[str]:
+    """Whichever build wrote a bundle, it worded each sentence in one way."""
+    card = parse_object(files, SCORECARD)
+    if card != parse_object(files, RUNRECORD)["scorecard"]:
+        yield f"{SCORECARD} is worded differently from its copy in {RUNRECORD}."
+    if DRIFT in files and card["drift"] != parse_object(files, DRIFT):
+        yield f"{DRIFT} is worded differently from its copy in {SCORECARD}."
 
 
 def _read_runrecord(files: Files) -> tuple[BatchRecord, str, Generator, object]:
@@ -116,9 +142,9 @@ def _read_runrecord(files: Files) -> tuple[BatchRecord, str, Generator, object]:
     version = card.get("schema_version") if isinstance(card, dict) else None
     if not isinstance(card, dict) or not isinstance(version, str):
         raise InputError(f"{RUNRECORD} has no scorecard with a schema_version, so reviewapp did not write it.")
-    if version not in RECOMPUTE:
+    if version not in (known := (*EARLIER, SCHEMA_VERSION)):
         raise InputError(
-            f"The bundle has schema version {version}, but only {', '.join(RECOMPUTE)} is known. Upgrade reviewapp."
+            f"The bundle has schema version {version}, but only {', '.join(known)} is known. Upgrade reviewapp."
         )
     try:
         generator = Generator.model_validate(card.get("generator"))
@@ -146,19 +172,17 @@ def _has_headline(name: str, report: bytes, verdict: bytes) -> bool:
     return b"<title>" + verdict + b":" in report and b">" + verdict + b"</h1>" in report
 
 
-def _differences(found: Any, wanted: Any, path: str, with_messages: bool) -> Iterator[str]:
+def _differences(found: Any, wanted: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
+    """Each place where two JSON values differ, with what each has there. A key that one lacks is a difference."""
     if isinstance(found, dict) and isinstance(wanted, dict):
         # The verdict first, since only the first few differences are shown.
         for key in sorted(found.keys() | wanted.keys(), key=lambda key: (key != "verdict", key)):
-            if key != "message" or with_messages or not isinstance(found.get(key), str) or key not in wanted:
-                exact = with_messages or key in ("clusters", "scores")
-                place = f"{path}.{key}" if path else key
-                yield from _differences(found.get(key, _ABSENT), wanted.get(key, _ABSENT), place, exact)
+            yield from _differences(found.get(key, _ABSENT), wanted.get(key, _ABSENT), f"{path}.{key}" if path else key)
     elif isinstance(found, list) and isinstance(wanted, list) and len(found) == len(wanted):
         for index, (one, other) in enumerate(zip(found, wanted, strict=True)):
-            yield from _differences(one, other, f"{path}[{index}]", with_messages)
+            yield from _differences(one, other, f"{path}[{index}]")
     elif found != wanted or isinstance(found, bool) != isinstance(wanted, bool):
-        yield f"{path} is {_show(found)}, but the record gives {_show(wanted)}."
+        yield path, found, wanted
 
 
 def _show(value: object) -> str:

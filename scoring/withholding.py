@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from scoring.comparison import COMMIT_FIELD
 from scoring.policy import Policy
 from scoring.record import BatchRecord, Intervention, RunRecord, VerdictMove
-from scoring.rows import IDENTITY_FIELDS, Graded, RunRow, grade_runs
+from scoring.rows import IDENTITY_FIELDS, Graded, RunRow
 
+# An exported record holds the words that stand in for a ruling, so they are part of schema 1.0.
 _WITHHELD = "Withheld until the run is decided."
 
 
 def public_record(record: BatchRecord, graded: Graded) -> BatchRecord:
     """The record as a bundle holds it. Its scorecard is the original's."""
-    baseline = record.baseline if record.policy.baseline and record.only_run is None else None
-    if baseline:
-        frozen = grade_runs(baseline.rubric, baseline.policy, baseline.runs)
-        baseline = baseline.model_copy(update={"runs": public_runs(baseline.policy, frozen)})
+    baseline = None
+    if record.baseline and graded.baseline:
+        baseline = record.baseline.model_copy(update={"runs": public_runs(record.baseline.policy, graded.baseline)})
     shown = {"runs": public_runs(record.policy, graded), "interventions": public_interventions(record, graded.rows)}
     return record.model_copy(update={**shown, "baseline": baseline, "failed_files": tuple(sorted(record.failed_files))})
 

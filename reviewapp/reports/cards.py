@@ -13,6 +13,7 @@ from reviewapp.reports.memory import Memory
 from reviewapp.reviews.records import load_records
 from reviewapp.runs.models import Run
 from reviewapp.snapshots import snapshot
+from scoring.base import in_bulk
 from scoring.build import build_scorecard
 from scoring.record import AuditMark, BaselineRecord, BatchRecord, Intervention
 from scoring.scorecard import Scorecard
@@ -23,6 +24,7 @@ _GATES: Memory[str] = Memory(budget=5_000)
 _CARDS: Memory[Scorecard] = Memory(budget=20_000, weigh=lambda card: 50 + len(card.runs))
 
 
+@in_bulk()
 def batch_record(batch: Batch, run: Run | None = None) -> BatchRecord:
     """The whole batch, or one run of it. Open runs' answers are still in it: `scoring` withholds them from exports."""
     with snapshot():
@@ -91,6 +93,7 @@ def _stamp(batch: Batch) -> tuple[Batch, Hashable]:
     return fresh, (fresh.pk, fresh.mark, frozenset(names))
 
 
+@in_bulk()
 def frozen(batch: Batch) -> BaselineRecord:
     """A batch as one side of a comparison."""
     return BaselineRecord(

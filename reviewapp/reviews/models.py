@@ -7,7 +7,7 @@ from reviewapp.accounts.models import User
 from reviewapp.rubrics.contracts import Contract, contract_of
 from reviewapp.rubrics.models import RubricVersion
 from reviewapp.runs.models import Run
-from scoring.answers import Answer, Answers
+from scoring.answers import Answer, Answers, load_answer
 
 
 def dump_answers(answers: Answers) -> dict[str, Any]:
@@ -34,7 +34,7 @@ class Answered(models.Model):
 
     @property
     def answers(self) -> dict[str, Answer]:
-        return {key: Answer.model_validate(data) for key, data in self.answers_data.items()}
+        return {key: load_answer(data) for key, data in self.answers_data.items()}
 
     def answers_under(self, contract: Contract) -> dict[str, Answer]:
         return contract.carry(self.answers, self.contract)

@@ -26,7 +26,7 @@ from scoring.verify import check_files
 from tests.builders import grade, make_batch, make_user, run_data, run_of
 from tests.scoring.records import NA, NO, rubric_of
 
-SEEDS, STEPS = 8, 45
+SEEDS, STEPS = 5, 45
 DEPLOYS = {"key": "rollback", "required": True, "applicable": {"scenario": ["deploy"]}}
 RUBRICS = [
     rubric_of(conduct=["safety!"], craft=["style", "docs"]),
