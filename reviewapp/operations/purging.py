@@ -140,7 +140,7 @@ def _erase(run: Run) -> None:
         # Under another tab's name, so that the tab that still shows the text gets a conflict and cannot save it again.
         _erase_text(draft, note="", tab="purge", saves=draft.saves + 1)
     Recusal.objects.filter(run=run).update(reason="")
-    Flag.objects.filter(run=run).update(reason="")
+    Flag.objects.filter(run=run).update(reason="(purged)")
     AuditReason.objects.filter(event__run=run).delete()
 
 
