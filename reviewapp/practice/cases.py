@@ -19,6 +19,7 @@ from reviewapp.reviews.content import Content, Incomplete, cleaned, find_gaps, w
 from reviewapp.reviews.ledger import masked
 from reviewapp.reviews.models import dump_answers
 from reviewapp.reviews.records import record_of
+from reviewapp.runs.evidence import Evidence
 from reviewapp.runs.models import Attachment, EvidencePart, Run
 from scoring.base import InputError
 from scoring.policy import Policy
@@ -54,8 +55,9 @@ def add_case(*, actor: Actor, run: Run) -> Case:
     batch = lock_batch(run.batch, even_archived=True)
     run = Run.objects.get(pk=run.pk)
     run.batch = batch
-    if run.purged:
-        raise InputError(f"The evidence of {run.key} was purged, so there is nothing to practise on.")
+    evidence = Evidence(run)
+    if run.purged or not (run.step_count or evidence.diff or evidence.overview.run.report or run.attachments.exists()):
+        raise InputError(f"{run.key} has no evidence to practise on. Choose a run with a transcript, diff or report.")
     answers = settle(batch.contract.rubric, batch.policy, record_of(run)).answers
     if not answers or not is_filled(run):
         raise InputError(f"{run.key} has no final answers to use as a reference. Choose a decided, valid run.")

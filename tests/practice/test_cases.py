@@ -72,6 +72,12 @@ def test_only_an_admin_copies_and_only_a_decided_valid_run(source, grader, adjud
     assert not Case.objects.exists()
 
 
+def test_a_run_without_evidence_makes_no_case(grader):
+    bare = grade(grader, run_of(make_batch(runs=[{"id": "run-1", "task": "Fix it."}])))
+    with pytest.raises(InputError, match="no evidence"):
+        add_case(actor=SYSTEM, run=bare)
+
+
 def test_each_case_keeps_the_rubric_version_of_its_source(case, grader):
     later = make_batch("later", version=small_version({"key": "docs", "required": False}))
     second = add_case(actor=SYSTEM, run=grade(grader, run_of(later)))
