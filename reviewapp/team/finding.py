@@ -3,7 +3,7 @@
 A run's verdict and failing metrics are stored only once it is decided, so those columns give no answer away.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -45,7 +45,7 @@ def people_reviews() -> QuerySet[Review]:
 
 
 # Name → what the runs are ordered by. Ties, and the list with no sort, go in the order of import.
-SORTS = {
+SORTS: dict[str, Callable[[], Any]] = {
     "run": lambda: Lower("key"),
     "task": lambda: Lower("task_id"),
     "agent": lambda: Lower("shown_agent"),
@@ -95,7 +95,7 @@ class Query:
                 raise InputError(f"{name} is {given!r}. Choose from {', '.join(allowed)}.")
 
 
-def visible_runs(actor: Actor, batch: Batch) -> QuerySet[Run]:
+def visible_runs(actor: Actor, batch: Batch) -> QuerySet[Any]:
     """With `identified`, `shown_agent` and `shown_model`. Never read `agent` or `model` but through these."""
     shown = shows_identity(actor, batch)
     return Run.objects.filter(batch=batch).annotate(
@@ -166,7 +166,7 @@ def _read_cursor(text: str, sort: str) -> tuple[int, int | str]:
         raise InputError("That place in the list is not one that it gave. Start from the first page.") from None
 
 
-def _with_score(batch: Batch, runs: list[Run], score: str) -> list[Run]:
+def _with_score(batch: Batch, runs: Sequence[Run], score: str) -> list[Run]:
     """Final answers are not stored, so these runs are settled again."""
     metric, _, value = score.rpartition(":")
     matching = set()

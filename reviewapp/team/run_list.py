@@ -41,8 +41,8 @@ _COLUMNS = {
 @dataclass(frozen=True)
 class Row:
     run: Run
-    low: list[tuple[str, str]]
-    pointers: list[tuple[str, str]]
+    low: list[str]
+    pointers: list[str]
     reviewers: list[str]
     claims: list[Claim]
 
@@ -93,8 +93,8 @@ def _rows(batch: Batch, runs: list[Run]) -> list[Row]:
     return [
         Row(
             run,
-            [(key, metric.title) for key, metric in metrics.items() if key in _tags(run.failed_metrics)],
-            [(code, _pointer_label(code)) for code in _tags(run.pointer_codes)],
+            [metric.title for key, metric in metrics.items() if key in _tags(run.failed_metrics)],
+            [_pointer_label(code) for code in _tags(run.pointer_codes)],
             reviewers[run.pk],
             claims[run.pk],
         )

@@ -104,7 +104,8 @@ def test_no_address_gives_away_a_withheld_answer_or_a_hidden_agent(
     plant(run, grader, judge, value=0, step=2, invalid=invalid)
     failing = crawl()
 
-    assert sum(text.startswith("200") for text in failing.values()) > 40
+    assert sum(text.startswith("200") for text in failing.values()) > 60
+    assert failing[f"/api/v1/runs/{run.pk}/reviews"].startswith("200")
     for address, text in failing.items():
         assert not text.startswith("5"), address
         assert not [word for word in (AGENT, MODEL, NOTE, JUDGE_NOTE) if word in text], address
