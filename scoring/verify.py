@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from scoring import bundle
-from scoring.base import InputError, digest_text, in_bulk
+from scoring.base import InputError, canonical_json, digest_text, in_bulk
 from scoring.build import GENERATOR
 from scoring.bundle import DRIFT, HTML, MANIFEST, MARKDOWN, MARKER, RUNRECORD, SCORECARD, Files, parse_object, sha256
 from scoring.record import BatchRecord
@@ -96,6 +96,8 @@ def _check_contents(files: Files) -> Verification:
     except ValueError as error:
         raise InputError(f"{RUNRECORD}: the record cannot be scored: {error}.") from None
     same_build = (generator, build) == (GENERATOR, build_digest())
+    if isinstance(build, str):
+        expected[RUNRECORD] = expected[RUNRECORD].replace(canonical_json(build_digest()), canonical_json(build), 1)
 
     problems = list(islice(_check_quotes(record), MAX_DIFFERENCES))
     if (DRIFT in files) != (DRIFT in expected):
@@ -103,11 +105,10 @@ def _check_contents(files: Files) -> Verification:
             f"{DRIFT} is {'present, but the record has no' if DRIFT in files else 'missing for the'} baseline."
         )
     reworded = set()
-    changed = [name for name in (SCORECARD, RUNRECORD, DRIFT) if name in files and files[name] != expected.get(name)]
-    for name in filter(expected.__contains__, changed):
+    for name in SCORECARD, RUNRECORD, DRIFT:
+        if name not in files or name not in expected or files[name] == expected[name]:
+            continue
         found, wanted = parse_object(files, name), parse_object(expected, name)
-        if name == RUNRECORD and isinstance(build, str):
-            wanted["build_sha256"] = build
         shown = len(problems) + MAX_DIFFERENCES
         for path, one, other in _differences(found, wanted, ""):
             if not same_build and isinstance(one, str) and isinstance(other, str) and _WORDING.fullmatch(path):
