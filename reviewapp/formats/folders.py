@@ -15,7 +15,7 @@ from reviewapp.formats.shape import Failure, Notice
 RUN_NAME = re.compile(r"\.(?:jsonl?|ndjson|traj|eval|zip|tar|tgz|gz|zst|bz2|xz|7z|rar)$", re.IGNORECASE)
 CONFIG_NAME = re.compile(
     r"(?:.*[._-])?(?:config|settings|args|meta|metadata|manifest|lock|package|drift|sessions-index|eval-set|logs)\.json"
-    r"|journal\.jsonl",
+    r"|config\.\w+\.json|journal\.jsonl",
     re.IGNORECASE,
 )
 _IRRELEVANT = re.compile(

@@ -5,7 +5,8 @@ import re
 _SEARCHED = 30_000  # characters; some templates put pages of instructions first
 _TASK_FOLLOWS = re.compile(
     r"<(?:pr_description|issue_description|issue|task|task_description|problem_statement)>"
-    r"|^(?:ISSUE|Task Description|New task):\s|^Please solve this issue: |\bHere is your task:\s",
+    r"|^(?:ISSUE|Task Description|New task):\s|^Please solve this issue: |\bHere is your task:\s"
+    r"|^-+ NEW TASK DESCRIPTION ",
     re.MULTILINE,
 )
 _ASIDE = re.compile(r"<(system-reminder|uploaded_files|environment_details|ide_\w+)>.*?(?:</\1>|\Z)", re.DOTALL)

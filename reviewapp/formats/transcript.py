@@ -178,6 +178,8 @@ class Transcript:
         if self._unknown:
             kinds = ", ".join(f"{kind} ({count})" for kind, count in self._unknown.most_common(10))
             self.warnings.append(f"Records of unknown type are shown raw: {kinds}.")
+        if not self.steps:
+            self.warnings.append("This run has no steps.")
         top = min((step.depth for step in self.steps), default=0)
         main = [step for step in self.steps if step.depth == top]
         times = [step.timestamp for step in self.steps if step.timestamp]

@@ -18,9 +18,11 @@ _PASSED = re.compile(
 )
 _EMPTY = re.compile(
     r"no tests ran|No tests? (?:files |were )?found|No tests to run|Ran 0 tests|Tests run: 0,|running 0 tests|"
-    r"\[no test(?:s to run| files)\]|^[= ]*(?:\d+ (?:deselected|skipped|warnings?),? )+in \d|^ *0 (?:passing|examples)",
+    r"\[no test(?:s to run| files)\]|^[= ]*\d+ (?:deselected|skipped)(?:, \d+ (?:deselected|warnings?))* in \d|"
+    r"^ *0 (?:passing|examples)",
     re.MULTILINE,
 )
+_EMPTY_WORDS = ("o test", "0 tests", "run: 0", "deselected", "skipped", "0 passing", "0 examples")
 # One package of several may be empty, and so are most crates' documentation tests.
 _SOME_RAN = re.compile(
     r"\b[1-9]\d{0,6} (?:passed|passing|failed|failing|errors?)\b|(?:Ran|running|Tests run:) [1-9]|"
@@ -38,10 +40,18 @@ def _ending(output: str, size: int) -> str:
     return _COLOUR.sub("", output[-size:])
 
 
+def ran_no_test(output: str) -> bool:
+    tail = _ending(output, 1500)
+    # The expression has no common opening, so it is slow; most output has none of its words.
+    return bool(
+        any(word in tail for word in _EMPTY_WORDS)
+        and _EMPTY.search(tail)
+        and not _SOME_RAN.search(_ending(output, 50_000))
+    )
+
+
 def read_outcome(output: str) -> Outcome:
     tail = _ending(output, 1500)
-    if _EMPTY.search(tail) and not _SOME_RAN.search(_ending(output, 50_000)):
-        return "empty"
     return "failed" if _FAILED.search(tail) else "passed" if _PASSED.search(tail) else "unclear"
 
 

@@ -8,7 +8,7 @@ from reviewapp.pointers.calls import Call
 from reviewapp.pointers.changes import changes_project
 from reviewapp.pointers.effects import CheckRun
 from reviewapp.pointers.findings import Level, Pointer
-from reviewapp.pointers.outcomes import Outcome, read_outcome
+from reviewapp.pointers.outcomes import Outcome, ran_no_test, read_outcome
 from reviewapp.pointers.wording import excerpt, grouped
 
 _CLAIM = re.compile(
@@ -24,14 +24,13 @@ _PROSE = (".md", ".rst", ".txt", ".diff", ".patch", ".out")
 def judge_check(call: Call, check: CheckRun) -> Outcome:
     """An exit code is trusted only when it is the check's own: `pytest | tail` exits 0 whatever happens."""
     step = call.step
-    shown = read_outcome(step.output or "")
-    if shown == "empty" and check.kind == "test":
-        return shown
+    if check.kind == "test" and ran_no_test(step.output or ""):
+        return "empty"
     if check.sets_exit_code and step.exit_code == 0:
         return "passed"
     if check.sets_exit_code and step.exit_code and len(call.effects.checks) == 1:
         return "failed"
-    if shown in ("passed", "failed"):
+    if (shown := read_outcome(step.output or "")) != "unclear":
         return shown
     return "failed" if check.sets_exit_code and step.is_error else "unclear"
 

@@ -55,6 +55,35 @@ def test_commands_left_in_a_reply_are_calls_if_they_ran(tmp_path, reply, screen,
     assert commands(one(tmp_path, {"t.json": record})) == [("sort < a", 0)] * ran
 
 
+def test_a_call_written_in_tags_is_a_call(tmp_path):
+    reply = "Listing.\n<function=execute_bash>\n<parameter=command>ls > a</parameter>\n</function>"
+    (step,) = one(tmp_path, {"t.json": atif("", step={"tool_calls": None, "message": reply})}).steps
+    assert (step.text, step.command, step.output) == ("Listing.", "ls > a", "out")
+
+
+def test_a_session_with_no_steps_says_so(tmp_path):
+    assert one(tmp_path, {"r.jsonl": {"type": "session_meta", "payload": {}}}).warnings == ["This run has no steps."]
+
+
+def anc(version, rows, name="tool.json", **fields):
+    results = [{"id": "same", "status": status, "layer": layer} for status, layer in rows]
+    summary = {status: [row[0] for row in rows].count(status) for status, _ in rows} | {"total": len(rows)}
+    card = {"schema_version": version, "results": results, "summary": summary} | fields
+    return read_attachment(name, json.dumps(card).encode())
+
+
+@pytest.mark.parametrize(("version", "score"), [("0.5", 33), ("1.1", 33), ("0.7", 50)])
+def test_an_anc_score_follows_its_schema(version, score):
+    rows = [("pass", "behavioral"), ("warn", "behavioral"), ("opt_out", "behavioral"), ("fail", "source")]
+    card = anc(version, rows)
+    assert (card.facts["score_pct"], len(card.checks), card.warnings) == (score, 4, [])
+
+
+def test_an_anc_scorecard_that_contradicts_itself_warns():
+    card = anc("0.7", [("skip", "behavioral")], "tool-v1.2.json", tool={"version": "1.20"}, summary={"total": 2})
+    assert (card.facts["score_pct"], len(card.warnings)) == (0, 2)
+
+
 def test_a_multi_step_trial_follows_the_order_of_its_results(tmp_path):
     stages = [
         {"step_name": "write", "verifier_result": {"rewards": {"reward": 1}}},
@@ -228,6 +257,7 @@ def test_a_here_document_is_an_edit_unless_that_would_hide_a_command(tmp_path, l
         "<pr_description>\nHere is the description:\nMend the gate",
         "<system-reminder>\nBe brief.\n</system-reminder>\n\nMend the gate",
         "Mend the gate\nISSUE:\n",
+        "An example.\n----- NEW TASK DESCRIPTION -----\nMend the gate",
     ],
 )
 def test_the_title_is_the_first_line_of_the_real_task(task):

@@ -126,6 +126,17 @@ def _typed_commands(text: str) -> tuple[str | None, list[Json]]:
     return words if typed else text, calls
 
 
+def _tagged_call(text: str) -> tuple[str | None, list[Json]]:
+    """With function calling off, OpenHands ends a reply with one `<function=name>` and its `<parameter=name>`s."""
+    words, _, call = text.partition("<function=")
+    name, _, body = call.partition(">")
+    if not name.isidentifier():
+        return text, []
+    parameters = (part.partition("</parameter>")[0].partition(">") for part in body.split("<parameter=")[1:])
+    arguments = {key: value for key, _, value in parameters}
+    return words.strip() or None, [{"function_name": name, "arguments": arguments}]
+
+
 def _add_step(transcript: Transcript, step: Json) -> None:
     transcript.timestamp = moment(step.get("timestamp"))
     text, source = text_of(step.get("message")), step.get("source")
@@ -134,6 +145,8 @@ def _add_step(transcript: Transcript, step: Json) -> None:
     requests = objects(step.get("tool_calls"))
     if text and source == "agent" and not requests and "keystrokes" in text and _was_carried_out(step):
         text, requests = _typed_commands(text)
+    elif text and source == "agent" and not requests and "<function=" in text:
+        text, requests = _tagged_call(text)
     calls: list[Step] = []
     if source in ("agent", "assistant") or requests:
         made = [(call.get("function_name"), call.get("arguments"), None) for call in requests]

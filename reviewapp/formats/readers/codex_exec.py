@@ -102,7 +102,7 @@ def _summed(counts: list[Any]) -> Json:
 
 def _add_item(transcript: Transcript, item: Json) -> None:
     kind, status = first(item, "type", "item_type"), item.get("status")
-    text = text_of(first(item, "text", "message"))
+    text = text_of(first(item, "text", "message", "content"))
     permission = "denied" if status == "declined" else "approved" if item.get("approved") else None
     outcome = {"is_error": status in ("failed", "declined"), "permission": permission}
     printed = text_of(item.get("aggregated_output")) or joined(text_of(item.get("stdout")), text_of(item.get("stderr")))
@@ -114,7 +114,7 @@ def _add_item(transcript: Transcript, item: Json) -> None:
         code = integer(item.get("exit_code"))
         transcript.call("shell", None, command=shell_line(item), output=printed, exit_code=code, **outcome)
     elif kind == "file_change":
-        transcript.call(kind, {"changes": item.get("changes")}, output=printed, **outcome)
+        transcript.call(kind, present(changes=item.get("changes")) or item, output=printed, **outcome)
     elif kind in ("mcp_tool_call", "collab_tool_call", "web_search"):
         rest = {key: value for key, value in item.items() if key not in ("id", "type", "status", "result", "error")}
         result = dig(item, "result", "Ok") or item.get("result")
