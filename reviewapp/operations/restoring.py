@@ -91,6 +91,8 @@ def _build(migrations: list[Migration]) -> dict[str, Table]:
 def _load(path: Path, tables: dict[str, Table], lines: Iterator[Any]) -> Counter[str]:
     counts: Counter[str] = Counter()
     name = "its first table"
+    if connection.vendor == "postgresql":  # A migration that adds a foreign key leaves it immediate until the commit.
+        connection.cursor().execute("SET CONSTRAINTS ALL DEFERRED")
     try:
         for name, columns, rows in _chunks(lines):
             if name not in counts:  # A migration may have put rows of its own there.
