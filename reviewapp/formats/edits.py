@@ -58,7 +58,7 @@ def _keyed_change(path: str, change: Any) -> Edit:
 def heredoc_edits(line: str) -> list[Edit]:
     """The files that `cat` or `tee` fill from here-documents, if the line does nothing else of note.
 
-    Edits are shown in place of their command, so a line that goes on to run something must stay a command.
+    A step with edits counts as an edit, so a line that goes on to run something stays a command.
     """
     edits, folder = [], ""
     for command in parse_shell(line):

@@ -17,6 +17,7 @@ from reviewapp.workspace.diffs import Row, unified_rows
 from reviewapp.workspace.excerpts import Excerpt, Reach, excerpt
 
 FILTERS = {"": "All", "commands": "Commands", "edits": "Edits", "errors": "Errors", "messages": "Messages"}
+WINDOW = PAGE_STEPS // 2  # More than a tall screen shows; the next window loads as it is scrolled to.
 _SHORT_LINES = 8
 _SHORT_TEXT = 320
 _HEADLINE = 240
@@ -64,8 +65,8 @@ class StepView:
 def window(evidence: Evidence, show: str = "", at: int = 1) -> dict[str, Any]:
     """The page of matching steps that holds step `at`, with the steps to ask for before and after it."""
     numbers = _matching(evidence, show)
-    start = min(bisect_left(numbers, at), max(len(numbers) - 1, 0)) // PAGE_STEPS * PAGE_STEPS
-    end = start + PAGE_STEPS
+    start = min(bisect_left(numbers, at), max(len(numbers) - 1, 0)) // WINDOW * WINDOW
+    end = start + WINDOW
     return {
         "steps": [view_step(evidence, number, step, Reach()) for number, step in evidence.steps(numbers[start:end])],
         "show": show,
@@ -110,7 +111,7 @@ def view_step(evidence: Evidence, number: int, step: Step, reach: Reach) -> Step
     line = _call_line(step)
     view.headline = _shorten(line.strip().split("\n", 1)[0]) + (" …" if "\n" in line.strip() else "")
     if step.command is not None:
-        if view.headline != line.strip() and (reach.whole or not step.edits):
+        if view.headline != line.strip():
             add("input", step.command, ansi_to_html)
     elif step.arguments not in (None, {}, "") and (reach.whole or not step.edits):
         add("input", arguments_text(step.arguments), ansi_to_html)

@@ -18,7 +18,7 @@ class Reviewapp:
     name = "Reviewapp"
     # The first page of steps, all 32 choices and Submit are in the page, and the keys work.
     usable = """() => document.querySelectorAll('.scale input').length >= 32
-      && document.querySelectorAll('.step').length >= 50
+      && document.querySelectorAll('.step').length >= 25
       && document.querySelector('.submit') && document.querySelector('[name=tab]').value"""
 
     def __init__(self, venv, folder):

@@ -4,7 +4,10 @@ import json
 
 from playwright.sync_api import expect
 
+from reviewapp.access import SYSTEM
+from reviewapp.formats.reading import read_attachment
 from reviewapp.reviews.models import Draft, Revision
+from reviewapp.runs.storing import attach
 from tests.benchmarks.agent_runs import RISKY_COMMAND, make_run
 from tests.browser.driving import assert_accessible, create_admin, press, wait_until_saved
 from tests.builders import PASSWORD, make_batch, run_data, run_of
@@ -163,3 +166,15 @@ def test_a_hostile_run_is_inert_and_every_pane_is_accessible(page_of, grader):
     expect(page.get_by_role("button", name="Submit")).to_be_in_viewport(ratio=1)
     assert page.evaluate("window.ran") is None
     assert not [url for url in requested if "planted" in url]
+
+
+def test_later_steps_and_images_load_as_they_are_reached(page_of, admin):
+    run = make_batch(runs=[make_run(1, steps=60)]).runs.get()
+    page = open_grading(page_of(admin), run)
+    attach(actor=SYSTEM, run=run, attachment=read_attachment("screen.png", page.screenshot()))
+    for count in (25, 50):
+        expect(page.locator(".step")).to_have_count(count)
+        page.locator("[data-later]").evaluate("button => button.scrollIntoView()")
+    expect(page.locator(".step")).to_have_count(60)
+    press(page, "h")
+    expect(page.get_by_alt_text("Attached image screen.png")).to_have_js_property("naturalWidth", 1440)

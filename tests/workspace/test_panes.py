@@ -29,8 +29,8 @@ def test_a_long_transcript_comes_a_page_at_a_time_and_filters_reach_all_of_it(pa
     steps = [{"command": f"echo {n}", "output": "ok", "exit_code": int(n == 177)} for n in range(1, 201)]
     steps[119], steps[160] = EDIT, {"role": "user", "text": "Go on."}
     get = pane(steps=steps)
-    assert numbers(get("read/")) == list(range(1, 51))
-    assert numbers(get("evidence/steps/", at=130)) == list(range(101, 151))
+    assert numbers(get("read/")) == list(range(1, 26))
+    assert numbers(get("evidence/steps/", at=130)) == list(range(126, 151))
     for show, expected in (("errors", [177]), ("edits", [120]), ("messages", [161])):
         assert numbers(get("evidence/steps/", show=show)) == expected
 
