@@ -30,8 +30,10 @@ class Finish(Frozen):
 
 
 def _body(request: Request) -> bytes:
-    if not request.body or len(request.body) < int(request.META.get("CONTENT_LENGTH") or 0):
-        raise InputError("The request's body is empty or was cut off. Send it again, with a Content-Length.")
+    """An empty file is let through, so that it fails as a file and blocks the gate."""
+    length = int(request.META.get("CONTENT_LENGTH") or 0)
+    if len(request.body) < length or (not length and "Transfer-Encoding" in request.headers):
+        raise InputError("The request's body was cut off, or its length was not given. Send it with a Content-Length.")
     return request.body
 
 

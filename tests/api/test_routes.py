@@ -135,6 +135,11 @@ def test_only_the_same_job_mends_a_failed_file(store):
     assert call("POST", f"{address}a", run_data("a"))["sealed"]
 
 
+def test_an_empty_file_blocks_the_gate(store):
+    result = api_of()("POST", f"/batches/{make_batch().pk}/runs", b"")
+    assert "empty" in result["failures"][0]["message"] and not result["sealed"]
+
+
 @pytest.mark.parametrize("name", ["..", "a%2Fb.json", "x" * 300])
 def test_a_file_name_is_never_a_path(store, name):
     assert "name" in api_of()("POST", f"/batches/{make_batch().pk}/runs?name={name}", run_data("a"), expect=400)

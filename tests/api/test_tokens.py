@@ -8,6 +8,7 @@ from reviewapp.access import Actor
 from reviewapp.accounts.models import User
 from reviewapp.api.models import Token
 from reviewapp.audit.models import AuditEvent
+from reviewapp.formats.masking import mask_text
 from tests.api.calling import Api, api_of
 from tests.builders import make_batch
 
@@ -16,6 +17,7 @@ def test_the_command_prints_only_the_token_and_nothing_stores_it(cli):
     secret = cli("token", "create", "pipeline").stdout.removesuffix("\n")
     assert re.fullmatch(r"rvw_[0-9a-f]{48}", secret)
     assert Api(secret).get("/me")["name"] == "token:pipeline"
+    assert mask_text(f"echo {secret}") == "echo [masked]"
     assert secret[4:] not in str([*Token.objects.values(), *AuditEvent.objects.values(), cli("token", "list").stdout])
 
     cli("token", "revoke", "pipeline")

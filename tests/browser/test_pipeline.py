@@ -5,8 +5,8 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import assert_accessible
-from tests.builders import PASSWORD, run_data
+from tests.browser.driving import assert_accessible, create_admin
+from tests.builders import run_data
 from tests.webhooks.receiving import receiving
 
 
@@ -22,12 +22,7 @@ def grade_all_threes(page):
 
 def test_a_pipeline_waits_for_people_across_a_restart_and_then_passes(install, new_page):
     install.start()
-    page = new_page(base_url=install.url)
-    page.goto(install.setup_link)
-    page.locator("input[name=username]").fill("admin")
-    for field in page.locator("input[type=password]").all():
-        field.fill(PASSWORD)
-    page.get_by_role("button", name="Create account").click()
+    page = create_admin(new_page(base_url=install.url), install)
 
     page.goto("/tokens/")
     page.locator("[name=ci-name]").fill("pipeline")
@@ -52,6 +47,7 @@ def test_a_pipeline_waits_for_people_across_a_restart_and_then_passes(install, n
         assert "2 runs imported" in install.run("import", "runs.jsonl", "--batch", "pr-1", **runner).stdout
         blocked = install.run("gate", "--batch", "pr-1", "--format", "json", expect=1, **runner)
         assert json.loads(blocked.stdout)["verdict"]["verdict"] == "blocked"
+        chat.wait_for("batch.waiting")
 
         command = [*install.program, "gate", "--batch", "pr-1", "--wait", "240", "--format", "json", "--out", "bundle"]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -73,7 +69,7 @@ def test_a_pipeline_waits_for_people_across_a_restart_and_then_passes(install, n
                 assert gate.wait() == 0
             finally:
                 gate.kill()
-        assert chat.events[:2] == ["test", "batch.waiting"]
+        chat.wait_for("gate.settled")
 
     install.kill()
     assert "its gate is: pass" in install.run("verify", "bundle", **runner).stdout

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -34,6 +35,12 @@ class Receiver(ThreadingHTTPServer):
     @property
     def events(self):
         return [message["event"] for message in self.messages]
+
+    def wait_for(self, event):
+        deadline = time.monotonic() + 180
+        while event not in self.events:
+            assert time.monotonic() < deadline, f"{event} never came, only {self.events}"
+            time.sleep(0.05)
 
 
 @contextmanager
