@@ -128,13 +128,6 @@ def visible_batches(actor: Actor) -> QuerySet[Batch]:
 _GRADING_ROLES = [role for role, abilities in ROLE_ABILITIES.items() if Ability.GRADE in abilities]
 
 
-def still_grades(person: str, project: str) -> Q:
-    """`graders_of` as a filter, for rows that reach a person and a project by these lookups."""
-    member = Project.members.through.objects.filter(user=OuterRef(person), project=OuterRef(project))
-    enters = Q(**{f"{project}__restricted": False}) | Q(**{f"{person}__role": Role.ADMIN}) | Exists(member)
-    return Q(**{f"{person}__is_active": True, f"{person}__role__in": _GRADING_ROLES}) & enters
-
-
 def graders_of(project: Project) -> QuerySet[User]:
     people = User.objects.filter(is_active=True, role__in=_GRADING_ROLES)
     return people.filter(Q(role=Role.ADMIN) | Q(pk__in=project.members.all())) if project.restricted else people

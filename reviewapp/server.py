@@ -1,5 +1,6 @@
 """Gunicorn, set up for Reviewapp."""
 
+import gc
 import os
 import resource
 from collections.abc import Callable
@@ -43,6 +44,7 @@ class Server(BaseApplication):  # type: ignore[misc]
 
         _allow_open_files(settings.DATA_UPLOAD_MAX_NUMBER_FILES + 1024)
         get_resolver().check()  # Imports every view once, before the workers fork.
+        gc.freeze()  # What is loaded by now is never garbage, so the workers need not scan it or copy its pages.
         connections.close_all()  # A connection must not be shared across a fork.
         return application
 

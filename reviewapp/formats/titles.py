@@ -20,5 +20,5 @@ def title_of(task: str) -> str:
 
 
 def _first_line(text: str) -> str:
-    lines = (line[:400].strip("#*` \t\r") for line in text.split("\n", 50)[:50])
+    lines = (line[:400].replace("`", "").strip("#* \t\r") for line in text.split("\n", 50)[:50])
     return next((line for line in lines if not _FILLER.fullmatch(line)), "")[:200]

@@ -3,12 +3,12 @@
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db import transaction
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db import connection, transaction
+from django.db.models import BooleanField, Exists, F, OuterRef, Q, QuerySet
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
-from reviewapp.access import Ability, Actor, require, still_grades, visible_batches
+from reviewapp.access import Ability, Actor, require, visible_batches
 from reviewapp.accounts.models import User
 from reviewapp.projects.batches import lock_batch
 from reviewapp.projects.models import Batch
@@ -16,20 +16,27 @@ from reviewapp.reviews.models import Claim, Recusal, Review
 from reviewapp.runs.models import Run
 from scoring.wording import counted
 
+# In SQL, because graders run these for every claim and save, and building them with the ORM costs ten times as much
+# as running them. They are counts, so that PostgreSQL probes the indexes row by row whatever its statistics say.
+_OPEN = """
+    0 = (SELECT count(*) FROM reviews_review WHERE run_id = runs_run.id AND reviewer_id = %s AND fills_slot)
+    AND 0 = (SELECT count(*) FROM reviews_recusal WHERE run_id = runs_run.id AND reviewer_id = %s)"""
+# A review from outside the queue can leave more holders than slots. The earliest then keep theirs.
+_SPARE = """runs_run.open_slots > (
+    SELECT count(*) FROM reviews_claim held
+    WHERE held.run_id = runs_run.id AND (held.expires_at IS NULL OR held.expires_at > %s) AND 0 = (
+        SELECT count(*) FROM reviews_claim own
+        WHERE own.run_id = held.run_id AND own.reviewer_id = %s AND own.id <= held.id
+        AND (own.expires_at IS NULL OR own.expires_at > %s)))"""
 
-def _unexpired() -> QuerySet[Claim]:
-    return Claim.objects.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
+
+def _with_spare_slot(reviewer: User, runs: QuerySet[Run]) -> QuerySet[Run]:
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    return runs.filter(RawSQL(_SPARE, [now, reviewer.pk, now], BooleanField()))
 
 
 def live_claims() -> QuerySet[Claim]:
-    """A claim ends with its holder's right to grade, or an assignment to someone who has left would block its slot."""
-    return _unexpired().filter(still_grades("reviewer", "run__batch__project"))
-
-
-def _claims_ahead_of(reviewer: User) -> QuerySet[Claim]:
-    """A review from outside the queue can leave more holders than slots. The earliest then keep theirs."""
-    own_earlier = _unexpired().filter(run=OuterRef("run"), reviewer=reviewer, pk__lte=OuterRef("pk"))
-    return live_claims().filter(~Exists(own_earlier))
+    return Claim.objects.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
 
 
 def skips_of(actor: Actor, batch: Batch | None = None) -> QuerySet[Recusal]:
@@ -52,17 +59,12 @@ def queue_batches(actor: Actor) -> list[Batch]:
 
 def open_to(reviewer: User, runs: QuerySet[Run]) -> QuerySet[Run]:
     """The runs with an open slot that this person could fill, whoever holds it now."""
-    mine = {"run": OuterRef("pk"), "reviewer": reviewer}
-    return runs.filter(
-        ~Exists(Review.objects.filter(fills_slot=True, **mine)), ~Exists(Recusal.objects.filter(**mine)), queued=True
-    )
+    return runs.filter(RawSQL(_OPEN, [reviewer.pk] * 2, BooleanField()), queued=True)
 
 
 def free_to(reviewer: User, runs: QuerySet[Run]) -> QuerySet[Run]:
     """Those of them with a slot that nobody else holds."""
-    ahead = _claims_ahead_of(reviewer).filter(run=OuterRef("pk"))
-    held = Subquery(ahead.values("run").annotate(count=Count("pk")).values("count"))
-    return open_to(reviewer, runs).filter(open_slots__gt=Coalesce(held, 0))
+    return _with_spare_slot(reviewer, open_to(reviewer, runs))
 
 
 def claim_next(*, actor: Actor, batch: Batch | None = None) -> Run | None:
@@ -79,18 +81,21 @@ def _claim_in(batch: Batch, reviewer: User) -> Run | None:
     batch = lock_batch(batch)
     if batch.awaits_sample:
         return None
-    free = free_to(reviewer, Run.objects.all()).order_by("pk")
+    free = free_to(reviewer, Run.objects.filter(batch=batch)).order_by("pk")
     # One's own expired claims count here too, so that a half-graded run comes back first if it is still free.
     own = Claim.objects.filter(reviewer=reviewer).values("run")
-    run = free.filter(batch=batch, pk__in=own).first() if own.exists() else None
-    if run := run or free.filter(batch=batch).first():
+    if own.exists() and (run := free.filter(pk__in=own).first()):
         _hold(run, reviewer)
-        run.batch = batch
+    elif run := free.first():
+        Claim.objects.create(run=run, reviewer=reviewer, expires_at=_expiry())
+    else:
+        return None
+    run.batch = batch
     return run
 
 
 def is_held_by_others(run: Run, reviewer: User) -> bool:
-    return run.queued and _claims_ahead_of(reviewer).filter(run=run).count() >= run.open_slots
+    return run.queued and not _with_spare_slot(reviewer, Run.objects.filter(pk=run.pk)).exists()
 
 
 def hold_slot(run: Run, reviewer: User) -> None:

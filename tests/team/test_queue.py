@@ -6,7 +6,9 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from reviewapp.access import Actor
+from reviewapp.access import SYSTEM, Actor
+from reviewapp.accounts.members import change_members
+from reviewapp.accounts.people import set_active, set_role
 from reviewapp.projects.models import Batch
 from reviewapp.reports.cards import scorecard_of
 from reviewapp.reviews.content import Content
@@ -99,10 +101,12 @@ def test_a_claim_ends_with_the_right_to_grade(grader, admin, loss):
     project.restricted = True
     project.save()
     assert [next_key(grader), next_key(admin)] == ["run-1", None]
-    grader.is_active, grader.role = loss != "deactivated", "viewer" if loss == "demoted" else "reviewer"
-    grader.save()
-    if loss == "shut out":
-        project.members.clear()
+    if loss == "deactivated":
+        set_active(actor=SYSTEM, user=grader, active=False)
+    elif loss == "demoted":
+        set_role(actor=SYSTEM, user=grader, role="viewer")
+    else:
+        change_members(actor=SYSTEM, project=project, remove=[grader])
     assert next_key(admin) == "run-1"
 
 
