@@ -23,6 +23,5 @@ def command(file: Path) -> None:
     if not counts["runs_run"] and not counts["accounts_user"]:
         click.echo("Warning: this store has no runs or accounts. Check REVIEWAPP_DATA_DIR and DATABASE_URL.", err=True)
     if unknown:
-        advice = "If they are Reviewapp's, back up with the same settings as the server."
-        click.echo(f"Warning: these tables are not in the backup: {', '.join(unknown)}. {advice}", err=True)
+        click.echo(f"Warning: tables that this release does not know are left out: {', '.join(unknown)}.", err=True)
     click.echo(f"Backed up {describe_counts(counts)} to {file} ({file.stat().st_size / 2**20:,.1f} MB).")

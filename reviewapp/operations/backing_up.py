@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from reviewapp import __version__
 from reviewapp.operations import backup_file
-from reviewapp.operations.tables import OPTIONAL_APPS, Table, applied, fields_of, has_rows, is_transient, tables_at
+from reviewapp.operations.tables import Table, applied, fields_of, has_rows, is_transient, tables_at
 from reviewapp.snapshots import snapshot
 from reviewapp.store import refuse_newer
 from scoring.base import InputError
@@ -37,15 +37,11 @@ def back_up(path: Path) -> tuple[Counter[str], list[str]]:
 def _write(path: Path) -> tuple[Counter[str], list[str]]:
     loader = MigrationLoader(connection)
     refuse_newer(loader)
-    migrations = applied(loader)
-    extras = [name for name, table in tables_at(loader, migrations).items() if table._meta.app_label in OPTIONAL_APPS]
-    if not any(map(has_rows, extras)):
-        migrations = [key for key in migrations if key[0] not in OPTIONAL_APPS]
     header = backup_file.Header(
         reviewapp=__version__,
         created_at=timezone.now().isoformat(timespec="seconds"),
         database=connection.vendor,
-        migrations=migrations,
+        migrations=applied(loader),
     )
     tables = tables_at(loader, header.migrations)
     counts: Counter[str] = Counter()

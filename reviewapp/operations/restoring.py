@@ -52,8 +52,8 @@ def _refuse_unknown(path: Path, header: backup_file.Header) -> None:
     known = MigrationLoader(None).graph.nodes
     if unknown := sorted({app for app, name in header.migrations if (app, name) not in known}):
         raise InputError(
-            f"{path} was written by a newer Reviewapp ({header.reviewapp}), or by one with an extra that this copy "
-            f"lacks: its tables for {', '.join(unknown)} are unknown here. Upgrade or set up this copy to match."
+            f"{path} was written by a newer Reviewapp ({header.reviewapp}), which changed the tables of "
+            f"{', '.join(unknown)}. Upgrade this copy first."
         )
 
 

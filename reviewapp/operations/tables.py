@@ -13,8 +13,6 @@ Table = type[models.Model]
 
 # Sign-ins, counts of failed ones, and the unmasked pieces of uploads under way.
 _TRANSIENT = ("django_session", "axes_", "api_chunk")
-# Installed only while OpenID Connect is set up. A backup must open without them.
-OPTIONAL_APPS = ("account", "socialaccount")
 
 
 def tables_at(loader: MigrationLoader, migrations: Collection[Migration]) -> dict[str, Table]:

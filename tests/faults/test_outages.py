@@ -36,7 +36,9 @@ def test_an_outage_is_refused_clearly_writes_nothing_and_needs_no_restart(outage
                 assert_clear_refusal(lambda: grader.autosave(form))
                 assert_clear_refusal(lambda: grader.submit(form))
             assert_clear_refusal(admin.claim)
-            assert_clear_refusal(lambda: upload(admin, late, "weekly"))
+            # A limit on file size stops the upload's temporary file first.
+            with pytest.raises(Refused, match=r"^503: The|^400: The server could not store the upload"):
+                upload(admin, late, "weekly")
             assert_clear_refusal(lambda: Grader(install.url).sign_in(name, PASSWORD))
         assert stored(install) == before
 

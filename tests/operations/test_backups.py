@@ -19,7 +19,9 @@ from reviewapp.demo import add_demo
 from tests.builders import make_batch, run_data
 from tests.operations.leak import spread_leak
 add_demo()
-spread_leak()
+from reviewapp.access import SYSTEM
+from reviewapp.api.tokens import create_token
+create_token(actor=SYSTEM, name="ci", owner=spread_leak().batch.project)
 make_batch("odd", [run_data("größe 😀", metadata={"mode": {"zz": 1.50, "a": [None, 1e22, 1e-7]}})])
 """
 
