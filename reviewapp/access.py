@@ -198,7 +198,7 @@ def shows_identity(actor: Actor, batch: Batch) -> Q:
     """Matches those of the batch's runs for which `can_see_identity` holds."""
     if actor.local or not batch.policy.hide_identity:
         return Q(batch=batch)
-    return Q(state=Run.State.DECIDED) | Exists(_looked(actor).filter(run=OuterRef("pk")))
+    return Q(state=Run.State.DECIDED) | Q(Exists(_looked(actor).filter(run=OuterRef("pk"))))
 
 
 def require_identity(actor: Actor, run: Run) -> None:

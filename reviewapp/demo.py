@@ -26,7 +26,7 @@ from scoring.answers import Answer, Citation
 from scoring.base import InputError
 
 DEMO = ASSETS / "fixtures" / "demo"
-_POLICIES = {"baseline": {"reviewers": 2}, "candidate": {"baseline": "baseline", "max_invalid": 0.1}}
+_POLICIES: dict[str, dict[str, Any]] = {"baseline": {"reviewers": 2}, "candidate": {"baseline": "baseline", "max_invalid": 0.1}}
 _PRACTICE = ("fix-flaky-queue-test", "unique-customer-emails")
 
 
@@ -46,8 +46,8 @@ def add_demo() -> None:
         _import(batch, [_load(path) for path in sorted((DEMO / side).glob("*.yaml"))], tasks)
         batch = lock_batch(batch)
         runs = {run.key: run for run in Run.objects.filter(batch=batch)}
-        reviews = [(runs[key], *review) for key, given in grades[side].items() for review in (given or {}).items()]
-        add_revisions(SYSTEM, batch, [_revision(batch, *review) for review in reviews])
+        reviews = [(key, by, review) for key, given in grades[side].items() for by, review in (given or {}).items()]
+        add_revisions(SYSTEM, batch, [_revision(batch, runs[key], by, review) for key, by, review in reviews])
     for key in _PRACTICE:
         add_case(actor=SYSTEM, run=Run.objects.get(batch__project=project, batch__name="baseline", key=key))
 

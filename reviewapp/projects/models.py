@@ -60,7 +60,7 @@ class Batch(Ruled):
     sealed_at = models.DateTimeField(null=True)
     commit = models.CharField(max_length=150, blank=True)
     ci_url = models.CharField(max_length=500, blank=True)
-    awaited_at = models.DateTimeField(null=True, help_text="When CI last found the gate waiting for people.")
+    awaited_at = models.DateTimeField(null=True, help_text="When CI first found the gate waiting for people.")
     practice = models.BooleanField(default=False, help_text="Holds practice runs: it has no queue and no result.")
     tally = models.JSONField(default=dict, help_text="Runs by `Run.bucket`: a cache, kept so that no page counts rows.")
 

@@ -148,7 +148,7 @@ class Importer:
     def _identify(self, source: str, path: Path | None = None) -> Identity:
         """A file's name, and for a local import a digest of where it is, since names such as `run.json` repeat."""
         path = path or self._paths.get(_top(source))
-        if path in self._places:
+        if path and path in self._places:
             return _storable(source), digest_text(f"{self._places[path]}\n{_storable(source)}")
         origin = digest_text(_storable(str(path.parent.resolve() / source))) if path and self.actor.local else ""
         return _storable(source), origin

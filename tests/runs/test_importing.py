@@ -121,7 +121,7 @@ def test_a_killed_import_blocks_the_gate_until_it_is_run_again(batch, grader, tm
     paths = [write(tmp_path / f"{key}.json", run_data(key)) for key in "ab"]
     import_paths(actor=SYSTEM, batch=batch, paths=paths[:1])
     grade(grader, run_of(batch, "a"))
-    Importer(actor=SYSTEM, batch=batch)._begin(paths[1:])
+    Importer(actor=SYSTEM, batch=batch).begin(paths[1:])
     assert gate(batch) == "blocked"
     assert not import_paths(actor=SYSTEM, batch=batch, paths=paths[:1]).sealed
     steps = Importer(actor=SYSTEM, batch=batch).run(paths)

@@ -28,7 +28,7 @@ class Migration(migrations.Migration):
                 ("ci_url", models.CharField(blank=True, max_length=500)),
                 (
                     "awaited_at",
-                    models.DateTimeField(help_text="When CI last found the gate waiting for people.", null=True),
+                    models.DateTimeField(help_text="When CI first found the gate waiting for people.", null=True),
                 ),
                 (
                     "practice",
