@@ -12,7 +12,6 @@ urlpatterns = [
     path("", include("reviewapp.practice.urls")),
     path("", include("reviewapp.projects.urls")),
     path("", include("reviewapp.reports.urls")),
-    path("", include("reviewapp.reviews.urls")),
     path("", include("reviewapp.rubrics.urls")),
     path("", include("reviewapp.runs.urls")),
     path("", include("reviewapp.sheets.urls")),

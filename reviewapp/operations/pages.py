@@ -49,7 +49,7 @@ def batch_archive(request: Request, pk: int) -> HttpResponse:
     batch, archived = get_batch(request.actor, pk), _wants_archived(request)
     with showing_errors(request):
         _say(request, batch.name, archive_batch(actor=request.actor, batch=batch, archived=archived).archived)
-    return redirect(f"/batches/{pk}/settings/")
+    return redirect("batch-settings", pk)
 
 
 @allow(Ability.ADMINISTER)
@@ -57,4 +57,4 @@ def batch_archive(request: Request, pk: int) -> HttpResponse:
 def project_archive(request: Request, pk: int) -> HttpResponse:
     project, archived = get_project(request.actor, pk), _wants_archived(request)
     _say(request, project.name, archive_project(actor=request.actor, project=project, archived=archived).archived)
-    return redirect(f"/projects/{pk}/")
+    return redirect("project", pk)

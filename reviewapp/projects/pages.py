@@ -170,7 +170,7 @@ def supersede(request: Request, pk: int) -> HttpResponse:
                 raise InputError(f"This batch has no other run {key!r}. Import the re-run first.")
             supersede_run(actor=request.actor, run=run, rerun=rerun, reason=request.POST.get("reason", ""))
             messages.success(request, f"{rerun.key} now stands in for {run.key}.")
-            return redirect(f"/runs/{pk}/")
+            return redirect(run)
     standing_in = Run.objects.filter(batch=run.batch, superseded_by__isnull=False).values("superseded_by")
     free = others.filter(superseded_by=None).exclude(pk__in=standing_in)
     candidates = (free.filter(task_id=run.task_id) if run.task_id else free).order_by("-pk")[:SHOWN_ROWS]

@@ -17,37 +17,39 @@ class Link:
     url: str
 
 
-_RUNS, _SETTINGS, _IMPORT = "/batches/{batch}/runs/", "/batches/{batch}/settings/", "/import/?batch={batch}"
-_INVALID = (Ability.VIEW, "See the invalid runs", _RUNS + "?verdict=invalid")
-_COMPARE = (Ability.VIEW, "See the comparison", "/batches/{batch}/compare/")
-_POLICY = (Ability.ADMINISTER, "Change the policy", _SETTINGS)
-_FAILED = (Ability.VIEW, "See the failed runs", _RUNS + "?verdict=fail")
-_RERUN = (Ability.UPLOAD, "Import a re-run", _IMPORT)
+_INVALID = (Ability.VIEW, "See the invalid runs", "{runs}?verdict=invalid")
+_COMPARE = (Ability.VIEW, "See the comparison", "{compare}")
+_POLICY = (Ability.ADMINISTER, "Change the policy", "{settings}")
+_FAILED = (Ability.VIEW, "See the failed runs", "{runs}?verdict=fail")
+_RERUN = (Ability.UPLOAD, "Import a re-run", "{upload}")
 
-# Reason code → who may follow the link, its words and its address.
+# Reason code → who may follow the link, its words, and its address as a pattern over `_addresses`.
 _REMEDIES = {
-    "import_failed": [(Ability.UPLOAD, "Import again", _IMPORT), (Ability.ADMINISTER, "Dismiss a file", _SETTINGS)],
-    "batch_open": [(Ability.ADMINISTER, "Seal the batch", _SETTINGS)],
-    "batch_empty": [(Ability.UPLOAD, "Import runs", _IMPORT)],
-    "runs_missing": [(Ability.UPLOAD, "Import runs", _IMPORT), _POLICY],
+    "import_failed": [
+        (Ability.UPLOAD, "Import again", "{upload}"),
+        (Ability.ADMINISTER, "Dismiss a file", "{settings}"),
+    ],
+    "batch_open": [(Ability.ADMINISTER, "Seal the batch", "{settings}")],
+    "batch_empty": [(Ability.UPLOAD, "Import runs", "{upload}")],
+    "runs_missing": [(Ability.UPLOAD, "Import runs", "{upload}"), _POLICY],
     "all_runs_invalid": [_INVALID, _RERUN],
     "too_many_invalid": [_INVALID, _RERUN, _POLICY],
-    "nothing_sampled": [(Ability.VIEW, "See the runs", _RUNS)],
-    "pending": [(Ability.VIEW, "See the pending runs", _RUNS + "?state=pending")],
-    "not_enough_reviewers": [(Ability.ADMINISTER, "Add a grader", "/people/"), _POLICY],
+    "nothing_sampled": [(Ability.VIEW, "See the runs", "{runs}")],
+    "pending": [(Ability.VIEW, "See the pending runs", "{runs}?state=pending")],
+    "not_enough_reviewers": [(Ability.ADMINISTER, "Add a grader", "{people}"), _POLICY],
     "disputed": [
-        (Ability.ADJUDICATE, "Settle disputes", "/disputes/"),
-        (Ability.VIEW, "See the disputed runs", _RUNS + "?state=disputed"),
+        (Ability.ADJUDICATE, "Settle disputes", "{disputes}"),
+        (Ability.VIEW, "See the disputed runs", "{runs}?state=disputed"),
     ],
     "unknown_metric": [_POLICY],
-    "category_below_two": [(Ability.VIEW, "See the PARTIAL runs", _RUNS + "?verdict=partial")],
+    "category_below_two": [(Ability.VIEW, "See the PARTIAL runs", "{runs}?verdict=partial")],
     "no_pass_rate": [_INVALID, _RERUN],
     "pass_rate_below_minimum": [_FAILED],
     "lower_bound_below_minimum": [_FAILED],
     "too_few_tasks": [_POLICY],
     "missing_baseline": [_POLICY],
     "not_comparable": [_COMPARE, _POLICY],
-    "baseline_unfinished": [(Ability.VIEW, "Open the baseline", "/batches/{baseline}/")],
+    "baseline_unfinished": [(Ability.VIEW, "Open the baseline", "{baseline}")],
     "regression": [_COMPARE],
 }
 
@@ -67,4 +69,16 @@ def _links(actor: Actor, batch: Batch, baseline: Batch | None, gate: Gate) -> It
             continue  # Sealing would be refused.
         for ability, label, address in _REMEDIES.get(code, ()):
             if ability in actor.abilities and (ability == Ability.VIEW or not frozen):
-                yield Link(label, address.format(batch=batch.pk, baseline=(baseline or batch).pk))
+                yield Link(label, address.format_map(_addresses(batch, baseline)))
+
+
+def _addresses(batch: Batch, baseline: Batch | None) -> dict[str, str]:
+    return {
+        "runs": reverse("batch-runs", args=[batch.pk]),
+        "settings": reverse("batch-settings", args=[batch.pk]),
+        "compare": reverse("batch-compare", args=[batch.pk]),
+        "upload": reverse("import", query={"batch": batch.pk}),
+        "people": reverse("people"),
+        "disputes": reverse("disputes"),
+        "baseline": (baseline or batch).get_absolute_url(),
+    }

@@ -79,7 +79,7 @@ def run_page(request: Request, pk: int) -> HttpResponse:
         "identified": can_see_identity(actor, run),
         "frozen": run.batch.archived or run.batch.project.archived,
     }
-    return render(request, "reviews/run.html", context)
+    return render(request, "reports/run.html", context)
 
 
 @allow(Ability.VIEW)

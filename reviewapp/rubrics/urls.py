@@ -17,10 +17,10 @@ draft = [
     path("form/", editor.grader_form, name="draft-form"),
     path("publish/", editor.publish, name="draft-publish"),
     path("discard/", editor.discard, name="draft-discard"),
-    path("category/<int:pk>/move/", editor.move, {"kind": "category"}),
-    path("category/<int:pk>/remove/", editor.remove, {"kind": "category"}),
-    path("metric/<int:pk>/move/", editor.move, {"kind": "metric"}),
-    path("metric/<int:pk>/remove/", editor.remove, {"kind": "metric"}),
+    path("category/<int:pk>/move/", editor.move, {"kind": "category"}, name="draft-move"),
+    path("category/<int:pk>/remove/", editor.remove, {"kind": "category"}, name="draft-remove"),
+    path("metric/<int:pk>/move/", editor.move, {"kind": "metric"}, name="draft-move"),
+    path("metric/<int:pk>/remove/", editor.remove, {"kind": "metric"}, name="draft-remove"),
 ]
 
 urlpatterns = [

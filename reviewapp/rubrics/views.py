@@ -148,7 +148,7 @@ def move_batch(request: Request, pk: int) -> HttpResponse:
         if request.method == "POST" and target and given.get("to"):
             change_batch(actor=request.actor, batch=batch, version=target, reason=given.get("reason", ""))
             messages.success(request, f"{batch.name} is now on {target}.")
-            return redirect(f"/batches/{batch.pk}/")
+            return redirect(batch)
     context: dict[str, Any] = {"batch": batch, "choices": choices, "target": target}
     if target:
         contract = contract_of(target.id)

@@ -136,4 +136,4 @@ def attach_file(request: Request, pk: int) -> HttpResponse:
             attachment = read_attachment(name, upload.read())
             is_new = attach(actor=request.actor, run=run, attachment=attachment)
             messages.success(request, f"Attached {name}." if is_new else f"{name} was already attached.")
-    return redirect(f"/runs/{run.pk}/")
+    return redirect(run)
