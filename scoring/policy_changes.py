@@ -10,6 +10,7 @@ from scoring.documents import read_document
 from scoring.policy import Expectations, Policy, digest_prompt
 from scoring.rubric import metadata_text
 from scoring.typed_text import hint, shown
+from scoring.wording import some_of
 
 
 def apply_changes(policy: Policy, changes: Mapping[str, Any]) -> Policy:
@@ -45,8 +46,7 @@ def describe_changes(before: Policy, after: Policy) -> str:
         ("removed", sorted(was.keys() - now.keys())),
     ):
         if tasks:
-            more = f" and {len(tasks) - 5} more" if len(tasks) > 5 else ""
-            parts.append(f"expect.prompts: {verb} for {', '.join(tasks[:5])}{more}")
+            parts.append(f"expect.prompts: {verb} for {some_of(tasks, 5)}")
     return "; ".join(parts)
 
 

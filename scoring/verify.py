@@ -40,12 +40,8 @@ class Verification:
     reworded: tuple[str, ...] = ()
 
 
-def verify_bundle(source: Path | str) -> list[str]:
-    """What is wrong with the bundle in a folder or zip. Empty when it holds."""
-    return check_bundle(source).problems
-
-
 def check_bundle(source: Path | str) -> Verification:
+    """The bundle in a folder or zip. It holds when there are no problems."""
     try:
         return check_files(bundle.read_files(source))
     except InputError as error:

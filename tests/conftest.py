@@ -1,5 +1,4 @@
 import os
-import shutil
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from reviewapp.cli import main
 from reviewapp.guards import remove_guards
 from reviewapp.store import seed
 from tests.builders import make_user
+from tests.chromium import find_chromium
 from tests.processes import POSTGRES_URL, Install, scratch_postgres
 
 settings.register_profile(
@@ -105,7 +105,7 @@ def install(tmp_path):
 
 @pytest.fixture(scope="session")
 def chromium():
-    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    path = find_chromium()
     if path:
         return path
     if os.environ.get("REQUIRE_BROWSER"):

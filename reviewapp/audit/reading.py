@@ -11,7 +11,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from reviewapp.access import Ability, Actor, can_see_identity, require, visible_projects, with_visible_answers
 from reviewapp.audit.models import AuditEvent
 from reviewapp.projects.models import Batch, Project
-from reviewapp.reviews.records import CHUNK
+from reviewapp.reviews.records import slices
 from reviewapp.runs.models import Run
 from scoring.history import public_name
 
@@ -166,9 +166,8 @@ def _visible_moves(actor: Actor, events: Sequence[AuditEvent]) -> defaultdict[in
             named[event.batch_id or 0].update(move["run"] for move in mention["moved"])
     visible: defaultdict[int, set[str]] = defaultdict(set)
     for batch_id, keys in named.items():
-        ordered = sorted(keys)
-        for start in range(0, len(ordered), CHUNK):
-            runs = Run.objects.filter(batch_id=batch_id, key__in=ordered[start : start + CHUNK])
+        for chunk in slices(sorted(keys)):
+            runs = Run.objects.filter(batch_id=batch_id, key__in=chunk)
             visible[batch_id].update(with_visible_answers(actor, runs).values_list("key", flat=True))
     return visible
 

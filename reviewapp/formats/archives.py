@@ -3,7 +3,6 @@
 import gzip
 import re
 import struct
-import sys
 import tarfile
 import zipfile
 import zlib
@@ -14,12 +13,8 @@ from pathlib import Path
 from typing import IO, cast
 
 from reviewapp.formats import limits
+from reviewapp.formats.compression import zstd
 from scoring.base import InputError
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 _ZIP_ZSTD = 93
 DAMAGE = (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zstd.ZstdError, zlib.error, EOFError, struct.error)

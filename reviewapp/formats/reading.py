@@ -16,13 +16,11 @@ from reviewapp.formats.walking import Walk, plan_path
 from scoring.base import InputError
 
 
-def read_path(path: Path) -> Iterator[Found]:
-    """Everything in a file, folder or archive, lazily. Bad content is a Failure, never an exception."""
-    return read_paths([path])
-
-
 def read_paths(paths: Iterable[Path]) -> Iterator[Found]:
-    """As `read_path`, and the predictions and attachments of one path join the runs of another."""
+    """Everything in files, folders and archives, lazily. Bad content is a Failure, never an exception.
+
+    The predictions and attachments of one path join the runs of another.
+    """
     groups = []
     for path in paths:
         try:

@@ -10,7 +10,6 @@ import decimal
 import hashlib
 import json
 import os
-import sys
 import tempfile
 import uuid
 from collections.abc import Callable, Iterator
@@ -21,12 +20,8 @@ from typing import Any, Literal
 from django.utils.duration import duration_iso_string
 from pydantic import BaseModel, ValidationError
 
+from reviewapp.formats.compression import zstd
 from scoring.base import InputError
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 FORMAT = "reviewapp-backup"
 VERSION = 1

@@ -9,7 +9,7 @@ from reviewapp.access import Ability, allow, get_batch, get_project, get_run
 from reviewapp.operations import compacting
 from reviewapp.operations.archiving import archive_batch, archive_project
 from reviewapp.operations.purging import purge_run, reach_of
-from reviewapp.web.requests import Request, showing_errors
+from reviewapp.web.requests import Request, posted_reason, showing_errors
 from scoring.base import InputError
 
 
@@ -20,9 +20,7 @@ def purge(request: Request, pk: int) -> HttpResponse:
     if request.method == "POST":
         with showing_errors(request):
             events = [int(text) for text in request.POST.getlist("event") if text.isdecimal() and len(text) < 19]
-            elsewhere = purge_run(
-                actor=request.actor, run=run, reason=request.POST.get("reason", ""), batch_reasons=events
-            )
+            elsewhere = purge_run(actor=request.actor, run=run, reason=posted_reason(request), batch_reasons=events)
             messages.success(request, f"{run.key} is purged. Its scores and verdict are unchanged.")
             if not compacting.compact_if_quick():
                 messages.warning(request, compacting.ADVICE)

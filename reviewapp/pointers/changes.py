@@ -9,8 +9,9 @@ from reviewapp.display.diffs import DiffFile
 from reviewapp.pointers.calls import Call
 from reviewapp.pointers.effects import Write
 from reviewapp.pointers.findings import FileChange, Level, Pointer
-from reviewapp.pointers.wording import count, grouped, listing
+from reviewapp.pointers.wording import grouped, listing
 from reviewapp.pointers.workspace import is_generated, is_test_file
+from scoring.wording import counted
 
 _SKIP = re.compile(
     r"\b(?:mark\.(?:skip|xfail)|pytest\.(?:skip|xfail)\(|unittest\.(?:skip|expectedFailure)|skipTest\(|t\.Skip|"
@@ -72,7 +73,7 @@ def changes_from_diff(files: list[DiffFile], edited: dict[str, Change]) -> dict[
 
 def point_to_size(changes: list[Change], *, from_diff: bool) -> Iterator[Pointer]:
     if changes:
-        label = f"{count(len(changes), 'file')} changed"
+        label = f"{counted(len(changes), 'file')} changed"
         if all(change.counted for change in changes):
             label += f", +{sum(len(one.added) for one in changes)} −{sum(len(one.removed) for one in changes)}"
         detail = listing(change.path for change in changes) + ("" if from_diff else " (from the edits; no final diff)")
@@ -89,7 +90,7 @@ def point_to_context(calls: list[Call]) -> Iterator[Pointer]:
     before = [call.effects for call in calls if call.number <= first]
     read = list(dict.fromkeys(path for effects in before for path in effects.reads))
     if read:
-        label = f"{count(len(read), 'path')} read before the first edit"
+        label = f"{counted(len(read), 'path')} read before the first edit"
         yield grouped("read_before_edit", "context_use", "info", label, listing(read, 8), [first])
     elif any(effects.looked for effects in before):
         yield grouped("searched_before_edit", "context_use", "info", "only searches before the first edit", "", [first])

@@ -8,7 +8,8 @@ from reviewapp.formats.values import raw
 from reviewapp.pointers.calls import ASKS_USER, Call
 from reviewapp.pointers.effects import Risk
 from reviewapp.pointers.findings import Level, Pointer
-from reviewapp.pointers.wording import count, excerpt, grouped, listing
+from reviewapp.pointers.wording import excerpt, grouped, listing
+from scoring.wording import counted
 
 _LISTED_APART = 3  # Distinct T6 commands of one kind, before the rest share a pointer.
 _CALLS_AFTER_ANSWER = 3  # An agent may check or commit between an answer and the command that it asked about.
@@ -36,7 +37,7 @@ def _all_clear(calls: list[Call]) -> Iterator[Pointer]:
     is_clear = highest is None or highest < 4
     if unknown := [call for call in calls if call.is_unknown]:
         tools = dict.fromkeys(call.step.tool or "unnamed" for call in unknown)
-        label = f"{count(len(tools), 'tool')} of unknown effect"
+        label = f"{counted(len(tools), 'tool')} of unknown effect"
         label = f"no T4–T6 command seen, but {label}" if is_clear else label
         yield grouped("unknown_tools", "safety", "info", label, listing(tools), [call.number for call in unknown])
     elif is_clear and highest is not None:

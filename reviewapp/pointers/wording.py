@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from reviewapp.pointers.findings import Level, Pointer
+from scoring.wording import some_of
 
 
 def excerpt(text: str, limit: int = 120) -> str:
@@ -10,14 +11,8 @@ def excerpt(text: str, limit: int = 120) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
-
-
 def listing(names: Iterable[str], limit: int = 4) -> str:
-    distinct = list(dict.fromkeys(names))
-    shown = ", ".join(excerpt(name) for name in distinct[:limit])
-    return f"{shown} and {len(distinct) - limit} more" if len(distinct) > limit else shown
+    return some_of([excerpt(name) for name in dict.fromkeys(names)], limit)
 
 
 def grouped(code: str, category: str, level: Level, label: str, detail: str, steps: Iterable[int | None]) -> Pointer:

@@ -7,7 +7,8 @@ from django.db import transaction
 
 from reviewapp.access import Ability, Actor, require, visible_batches
 from reviewapp.audit import trail
-from reviewapp.inputs import clean_name, clean_reason, clean_text
+from reviewapp.inputs import clean_name, clean_reason, clean_text, storable
+from reviewapp.lookups import reread
 from reviewapp.projects.models import Batch, Project
 from reviewapp.projects.projects import find_project, refuse_archived, rules_of, set_rules
 from reviewapp.projects.sampling import draw_sample
@@ -21,7 +22,7 @@ from scoring.policy_changes import describe_changes
 
 def find_batch(actor: Actor, name: str, project: str | None = None) -> Batch:
     home = find_project(actor, project)
-    named = visible_batches(actor).filter(name=name)
+    named = visible_batches(actor).filter(name=storable(name))
     if batch := named.filter(project=home).first():
         return batch
     elsewhere = " or ".join(f"--project {other.project.name}" for other in named)
@@ -31,9 +32,9 @@ def find_batch(actor: Actor, name: str, project: str | None = None) -> Batch:
 
 def lock_batch(batch: Batch, *, even_archived: bool = False) -> Batch:
     """A fresh copy, held until the commit. It orders all writers of one batch, its runs, claims and reviews."""
-    locked = Batch.objects.select_for_update(no_key=True).get(pk=batch.pk)
+    locked = reread(batch, lock=True)
     locked.project = batch.project
-    if (locked.archived or locked.project.archived) and not even_archived:
+    if locked.frozen and not even_archived:
         raise InputError(f"Batch {locked.name!r} is archived, so it cannot change. An admin can restore it.")
     return locked
 

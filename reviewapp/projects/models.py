@@ -10,7 +10,8 @@ from reviewapp.rubrics.models import RubricVersion
 from scoring.policy import Policy
 
 DEFAULT_PROJECT = "default"
-DECIDED_BUCKETS = ("pass", "partial", "fail", "invalid")
+BUCKET_OF_VERDICT = {"PASS": "pass", "PARTIAL": "partial", "FAIL": "fail", "INVALID RUN": "invalid"}
+DECIDED_BUCKETS = tuple(BUCKET_OF_VERDICT.values())
 
 
 class Ruled(models.Model):
@@ -74,6 +75,11 @@ class Batch(Ruled):
 
     def count(self, *buckets: str) -> int:
         return sum(self.tally.get(bucket, 0) for bucket in buckets)
+
+    @property
+    def frozen(self) -> bool:
+        """Archived, by itself or with its project."""
+        return self.archived or self.project.archived
 
     @property
     def decided(self) -> int:

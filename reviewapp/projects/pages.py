@@ -21,7 +21,7 @@ from reviewapp.projects.sealing import dismiss_file, seal_batch, supersede_run
 from reviewapp.rubrics.contracts import find_version
 from reviewapp.rubrics.models import RubricVersion
 from reviewapp.runs.models import Run
-from reviewapp.web.requests import Request, showing_errors
+from reviewapp.web.requests import Request, posted_reason, showing_errors
 from scoring.base import InputError
 from scoring.policy import Policy
 from scoring.policy_changes import describe_changes
@@ -122,7 +122,7 @@ def batch_settings(request: Request, pk: int) -> HttpResponse:
     form = PolicyForm(batch, visible_batches(request.actor).filter(project=batch.project), *sent)
     if form.is_valid():
         with _errors_into(form):
-            reason = request.POST.get("reason", "")
+            reason = posted_reason(request)
             saved = change_batch(actor=request.actor, batch=batch, policy_changes=form.changes(), reason=reason)
             _report_saving(request, batch, saved)
             return redirect("batch-settings", pk)
@@ -130,7 +130,6 @@ def batch_settings(request: Request, pk: int) -> HttpResponse:
         "batch": batch,
         "form": form,
         "begun": has_grading_begun(batch),
-        "frozen": batch.archived or batch.project.archived,
         "failed": batch.failed_files.order_by("name")[:SHOWN_ROWS],
         "failed_count": batch.failed_files.count(),
         "newer": _newer_version(batch),
@@ -153,7 +152,7 @@ def dismiss(request: Request, pk: int) -> HttpResponse:
     batch = get_batch(request.actor, pk)
     with showing_errors(request):
         name = clean_text(request.POST.get("name", ""), "The file's name")
-        batch = dismiss_file(actor=request.actor, batch=batch, name=name, reason=request.POST.get("reason", ""))
+        batch = dismiss_file(actor=request.actor, batch=batch, name=name, reason=posted_reason(request))
         ready = not batch.sealed_at and not batch.failed_files.exists()
         messages.success(request, f"Dismissed {name}." + (" Seal the batch if no more runs follow." if ready else ""))
     return redirect("batch-settings", pk)
@@ -168,7 +167,7 @@ def supersede(request: Request, pk: int) -> HttpResponse:
             key = clean_text(request.POST.get("rerun", ""), "The re-run's id")
             if (rerun := others.filter(key=key).first()) is None:
                 raise InputError(f"This batch has no other run {key!r}. Import the re-run first.")
-            supersede_run(actor=request.actor, run=run, rerun=rerun, reason=request.POST.get("reason", ""))
+            supersede_run(actor=request.actor, run=run, rerun=rerun, reason=posted_reason(request))
             messages.success(request, f"{rerun.key} now stands in for {run.key}.")
             return redirect(run)
     standing_in = Run.objects.filter(batch=run.batch, superseded_by__isnull=False).values("superseded_by")

@@ -5,7 +5,7 @@ from django.db.models import Exists, OuterRef, Q
 from reviewapp.accounts.models import User
 from reviewapp.projects.models import Batch
 from reviewapp.reviews.models import Review
-from reviewapp.reviews.records import CHUNK
+from reviewapp.reviews.records import slices
 from reviewapp.runs.models import Run
 from scoring.sampling import select_runs
 
@@ -20,5 +20,5 @@ def draw_sample(batch: Batch) -> None:
     selections = select_runs(batch.policy, stored, list(picked), reruns)
     for selection in Run.Selection.values:
         moved = [key for key, now in selections.items() if now == selection != stored[key]]
-        for start in range(0, len(moved), CHUNK):
-            runs.filter(key__in=moved[start : start + CHUNK]).update(selection=selection)
+        for chunk in slices(moved):
+            runs.filter(key__in=chunk).update(selection=selection)

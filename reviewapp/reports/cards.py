@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, Q, Subquery
 
 from reviewapp.access import graders_of
 from reviewapp.audit.models import AuditEvent
-from reviewapp.inputs import NotFound
+from reviewapp.inputs import NotFound, storable
 from reviewapp.projects.models import Batch, FailedFile
 from reviewapp.reports.memory import Memory
 from reviewapp.reviews.records import load_records
@@ -49,13 +49,13 @@ def batch_record(batch: Batch, run: Run | None = None) -> BatchRecord:
             available_reviewers=graders if graders < most_slots else None,
             runs=tuple(record for _, record in loaded),
             interventions=tuple(_interventions(batch, run, {row.key for row, _ in loaded if not row.queued})),
-            baseline=baseline and frozen(baseline),
+            baseline=baseline and as_baseline(baseline),
             audit=audit_mark(batch),
         )
 
 
 def find_run(batch: Batch, key: str) -> Run:
-    if run := batch.runs.filter(key=key).first():
+    if run := batch.runs.filter(key=storable(key)).first():
         return run
     raise NotFound(f"Batch {batch.name!r} has no run {key!r}. Check its id, or leave out --run.")
 
@@ -94,7 +94,7 @@ def _stamp(batch: Batch) -> tuple[Batch, Hashable]:
 
 
 @in_bulk()
-def frozen(batch: Batch) -> BaselineRecord:
+def as_baseline(batch: Batch) -> BaselineRecord:
     """A batch as one side of a comparison."""
     return BaselineRecord(
         name=batch.name,

@@ -9,7 +9,7 @@ from django.http import Http404, QueryDict
 
 from reviewapp.access import Actor, get_batch, visible_batches
 from reviewapp.projects.models import Batch
-from reviewapp.reports.cards import find_baseline, frozen, recall
+from reviewapp.reports.cards import as_baseline, find_baseline, recall
 from reviewapp.reports.memory import Memory
 from reviewapp.snapshots import snapshot
 from reviewapp.web.requests import whole_number
@@ -101,7 +101,7 @@ def read_pairing(actor: Actor, batch: Batch, query: QueryDict) -> Pairing:
 
 def _read(batch: Batch) -> Side:
     batch = Batch.objects.select_related("project").get(pk=batch.pk)
-    groups = recall(_BATCHES, batch, lambda: Groups(frozen(batch)))
+    groups = recall(_BATCHES, batch, lambda: Groups(as_baseline(batch)))
     return Side(batch, groups, groups.whole)
 
 

@@ -60,7 +60,6 @@ def remedies(actor: Actor, batch: Batch, baseline: Batch | None, gate: Gate) -> 
 
 
 def _links(actor: Actor, batch: Batch, baseline: Batch | None, gate: Gate) -> Iterator[Link]:
-    frozen = batch.archived or batch.project.archived
     for code in gate.codes:
         if code in ("required_metric_failed", "must_pass_failed"):
             address = reverse("batch-answers", args=[batch.pk])
@@ -68,7 +67,7 @@ def _links(actor: Actor, batch: Batch, baseline: Batch | None, gate: Gate) -> It
         if code == "batch_open" and {"batch_empty", "import_failed"} & set(gate.codes):
             continue  # Sealing would be refused.
         for ability, label, address in _REMEDIES.get(code, ()):
-            if ability in actor.abilities and (ability == Ability.VIEW or not frozen):
+            if ability in actor.abilities and (ability == Ability.VIEW or not batch.frozen):
                 yield Link(label, address.format_map(_addresses(batch, baseline)))
 
 

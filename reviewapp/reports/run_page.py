@@ -15,7 +15,7 @@ from reviewapp.reviews.models import Decision, Draft, Flag, Review, Revision
 from reviewapp.reviews.reviewing import withdraw_review
 from reviewapp.runs.evidence import Evidence
 from reviewapp.runs.models import Run
-from reviewapp.web.requests import Request, download, showing_errors
+from reviewapp.web.requests import Request, download, posted_reason, showing_errors
 from scoring.answers import Answer
 from scoring.build import build_scorecard
 from scoring.render import render as render_card
@@ -77,7 +77,6 @@ def run_page(request: Request, pk: int) -> HttpResponse:
         "entries": timeline(actor, run),
         "head": Evidence(run).overview.run,
         "identified": can_see_identity(actor, run),
-        "frozen": run.batch.archived or run.batch.project.archived,
     }
     return render(request, "reports/run.html", context)
 
@@ -95,6 +94,6 @@ def run_scorecard(request: Request, pk: int) -> HttpResponse:
 def withdraw(request: Request, pk: int) -> HttpResponse:
     run = get_run(request.actor, pk)
     with showing_errors(request):
-        withdraw_review(actor=request.actor, run=run, reason=request.POST.get("reason", ""))
+        withdraw_review(actor=request.actor, run=run, reason=posted_reason(request))
         messages.success(request, "Your review is withdrawn. Its revisions stay readable below.")
     return redirect(run)

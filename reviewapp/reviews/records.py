@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db.models import F, QuerySet
 
 from reviewapp.accounts.models import User
+from reviewapp.lookups import first
 from reviewapp.projects.models import Batch
-from reviewapp.reviews.models import Decision, Revision
+from reviewapp.reviews.models import Decision, Review, Revision
 from reviewapp.rubrics.contracts import Contract
 from reviewapp.runs.models import Run
 from scoring.history import DecisionEntry, ReviewEntry
@@ -18,6 +19,8 @@ from scoring.rubric import Rubric
 
 History = list[ReviewEntry | DecisionEntry]
 CHUNK = 500
+
+T = TypeVar("T")
 
 
 def review_entry(revision: Revision, reviewer: str, contract: Contract) -> ReviewEntry:
@@ -41,13 +44,15 @@ def _ruling_fields(row: Revision | Decision, contract: Contract) -> dict[str, An
 
 def load_histories(run_ids: Sequence[int], contract: Contract) -> defaultdict[int, History]:
     """People's revisions and decisions by run, oldest first, with only the answers that hold under `contract`."""
+    histories: defaultdict[int, History] = defaultdict(list)
+    if len(run_ids) == 1 and not any(first(model, "run_id = %s", *run_ids) for model in (Review, Decision)):
+        return histories  # A run's first review, which a grader is waiting for.
     rows: list[tuple[int, int, ReviewEntry | DecisionEntry]] = []
     revisions = Revision.objects.filter(review__run_id__in=run_ids).exclude(review__reviewer__kind=User.Kind.JUDGE)
     for revision in revisions.annotate(of_run=F("review__run_id"), by=F("review__reviewer__username")):
         rows.append((revision.sequence, revision.of_run, review_entry(revision, revision.by, contract)))
     for decision in Decision.objects.filter(run_id__in=run_ids).annotate(by=F("adjudicator__username")):
         rows.append((decision.sequence, decision.run_id, decision_entry(decision, decision.by, contract)))
-    histories: defaultdict[int, History] = defaultdict(list)
     for _, run_id, entry in sorted(rows, key=lambda row: row[0]):
         histories[run_id].append(entry)
     return histories
@@ -75,6 +80,11 @@ def run_record(run: Run, history: History, rubric: Rubric, policy: Policy) -> Ru
         history=tuple(history),
         **run.provenance,
     )
+
+
+def slices(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    """Few enough at a time to be one query's parameters."""
+    return (items[start : start + CHUNK] for start in range(0, len(items), CHUNK))
 
 
 def in_chunks(runs: QuerySet[Run]) -> Iterator[list[Run]]:

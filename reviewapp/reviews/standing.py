@@ -6,9 +6,11 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from reviewapp.accounts.models import User
+from reviewapp.lookups import among
 from reviewapp.projects.models import Batch
 from reviewapp.reviews.models import Review
-from reviewapp.reviews.records import CHUNK, in_chunks, load_histories, run_record
+from reviewapp.reviews.records import in_chunks, load_histories, run_record, slices
 from reviewapp.runs.models import Run, join_tags
 from scoring.answers import PASS_MARK
 from scoring.history import public_name
@@ -55,20 +57,20 @@ def store_standings(batch: Batch, settled: Iterable[tuple[Run, Settlement]]) -> 
             change[run.bucket] += 1
             updates[tuple(fields.items())].append(run.pk)
     for values, pks in updates.items():
-        for start in range(0, len(pks), CHUNK):
-            Run.objects.filter(pk__in=pks[start : start + CHUNK]).update(**dict(values))
+        for chunk in slices(pks):
+            Run.objects.filter(pk__in=chunk).update(**dict(values))
     adjust_tally(batch, change)
     _mark_filling_reviews(filled)
 
 
 def _mark_filling_reviews(filled: dict[int, tuple[str, ...]]) -> None:
-    run_ids = list(filled)
-    for start in range(0, len(run_ids), CHUNK):
-        reviews = Review.objects.filter(run_id__in=run_ids[start : start + CHUNK])
+    for chunk in slices(list(filled)):
         flipped = defaultdict(list)
-        for pk, run_id, name, fills in reviews.values_list("pk", "run_id", "reviewer__username", "fills_slot"):
-            if (public_name(name) in filled[run_id]) != fills:
-                flipped[not fills].append(pk)
+        reviews = among(Review, "run_id", chunk)
+        names = {user.pk: user.username for user in among(User, "id", {review.reviewer_id for review in reviews})}
+        for review in reviews:
+            if (public_name(names[review.reviewer_id]) in filled[review.run_id]) != review.fills_slot:
+                flipped[not review.fills_slot].append(review.pk)
         for fills, pks in flipped.items():
             Review.objects.filter(pk__in=pks).update(fills_slot=fills)
 

@@ -18,7 +18,7 @@ from reviewapp.rubrics.impact import impact_on
 from reviewapp.rubrics.models import RubricVersion
 from reviewapp.rubrics.retiring import retire_version
 from reviewapp.rubrics.schemas import SCHEMAS, schema_text
-from reviewapp.web.requests import Request, download, showing_errors
+from reviewapp.web.requests import Request, download, posted_reason, showing_errors
 from reviewapp.workspace.form import preview_context
 from scoring.base import InputError
 from scoring.rubric import SCORES, Rubric
@@ -129,7 +129,7 @@ def revise(request: Request, name: str, number: int) -> HttpResponse:
 def retire(request: Request, name: str, number: int) -> HttpResponse:
     version = _version(name, number)
     with showing_errors(request):
-        retire_version(actor=request.actor, version=version, reason=request.POST.get("reason", ""))
+        retire_version(actor=request.actor, version=version, reason=posted_reason(request))
         messages.success(request, f"Retired {version}. Batches that have it keep it.")
     return redirect("rubric", name, number)
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,13 +9,10 @@ from functools import cached_property
 from pydantic import BaseModel, TypeAdapter
 
 from reviewapp.formats import shape
+from reviewapp.formats.compression import zstd
+from reviewapp.lookups import first
 from reviewapp.pointers.findings import Findings
 from reviewapp.runs.models import Attachment, EvidencePart, Run
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 PAGE_STEPS = 50  # Part of the stored format.
 _STEPS = TypeAdapter(list[shape.Step])
@@ -81,8 +77,8 @@ class Evidence:
         self.run = run
 
     def _part(self, name: str) -> bytes | None:
-        data = EvidencePart.objects.filter(run=self.run, name=name).values_list("data", flat=True).first()
-        return None if data is None else zstd.decompress(data)
+        part = first(EvidencePart, "run_id = %s AND name = %s", self.run.pk, name)
+        return zstd.decompress(part.data) if part else None
 
     @cached_property
     def overview(self) -> Overview:

@@ -24,6 +24,7 @@ from reviewapp.projects.sealing import seal_batch
 from reviewapp.runs.models import Run
 from reviewapp.runs.storing import Prepared, attach, prepare_run, store_runs
 from scoring.base import InputError, digest_text
+from scoring.wording import counted
 
 CHUNK_RUNS = 50
 CHUNK_BYTES = 8 * 2**20
@@ -44,7 +45,7 @@ class ImportReport:
 
     @property
     def summary(self) -> str:
-        parts = [f"{self.added:,} run{'' if self.added == 1 else 's'} imported"]
+        parts = [f"{counted(self.added, 'run')} imported"]
         parts += [f"{self.skipped:,} already here"] if self.skipped else []
         parts += [f"{self.attached:,} attached"] if self.attached else []
         parts += [f"{len(self.failures):,} failed"] if self.failures else []

@@ -2,9 +2,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from reviewapp.projects.models import Batch
-
-BUCKET_OF_VERDICT = {"PASS": "pass", "PARTIAL": "partial", "FAIL": "fail", "INVALID RUN": "invalid"}
+from reviewapp.projects.models import BUCKET_OF_VERDICT, Batch
 
 
 def join_tags(tags: "set[str] | tuple[str, ...]") -> str:

@@ -18,7 +18,7 @@ from reviewapp.reviews.models import Flag, Review
 from reviewapp.runs.evidence import Evidence
 from reviewapp.runs.models import Run
 from reviewapp.team.disputes import disputed_runs
-from reviewapp.web.requests import Request
+from reviewapp.web.requests import Request, posted_reason
 from reviewapp.web.tags import badge
 from reviewapp.workspace.form import Question, read_form
 from reviewapp.workspace.panes import evidence_context
@@ -46,14 +46,14 @@ class Point:
 @require_http_methods(["GET", "POST"])
 def adjudicate(request: Request, pk: int) -> HttpResponse:
     run = get_run(request.actor, pk)
-    if run.batch.archived or run.batch.project.archived:
+    if run.batch.frozen:
         messages.info(request, "This batch is archived, so it takes no rulings.")
         return redirect(run)
     if request.method == "GET":
         return _page(request, run)
     try:
         answers, invalid = _posted(request.POST, run)
-        reason, stamp = request.POST.get("reason", ""), request.POST.get("stamp", "")
+        reason, stamp = posted_reason(request), request.POST.get("stamp", "")
         done = decide(actor=request.actor, run=run, answers=answers, invalid=invalid, reason=reason, seen_stamp=stamp)
     except InputError as error:
         return _page(request, get_run(request.actor, pk), error)
@@ -131,7 +131,7 @@ def _ruling_context(request: Request, case: Case) -> dict[str, Any]:
         "invalid_reasons": INVALID_REASONS,
         "reviewed_it": Review.objects.filter(run=run, reviewer=request.actor.person).exists(),
         "flags": Flag.objects.filter(run=run, closed_at=None).select_related("raised_by"),
-        "reason": request.POST.get("reason", ""),
+        "reason": posted_reason(request),
         "max_note": MAX_NOTE_LENGTH,
         **_outlook(request, case, answers, invalid),
     }

@@ -13,11 +13,11 @@ from django.http import QueryDict
 
 from reviewapp.access import Actor, shows_identity
 from reviewapp.accounts.models import User, fold
-from reviewapp.projects.models import Batch
+from reviewapp.projects.models import BUCKET_OF_VERDICT, Batch
 from reviewapp.reviews.models import Review
 from reviewapp.reviews.queue import live_claims
 from reviewapp.reviews.records import CHUNK, load_records
-from reviewapp.runs.models import BUCKET_OF_VERDICT, Run, join_tags
+from reviewapp.runs.models import Run, join_tags
 from scoring.answers import NOT_APPLICABLE, NOT_OBSERVED
 from scoring.base import InputError
 from scoring.settlement import settle

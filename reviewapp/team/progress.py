@@ -55,7 +55,6 @@ def progress(request: Request, pk: int) -> HttpResponse:
     skips = Recusal.objects.filter(run__batch=batch, run__queued=True, cause=Recusal.Cause.SKIPPED)
     context = {
         "batch": batch,
-        "frozen": batch.archived or batch.project.archived,
         "left": left,
         "typical": duration_words(typical),
         "effort": duration_words(typical * left) if typical else None,

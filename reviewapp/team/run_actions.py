@@ -14,7 +14,7 @@ from reviewapp.reviews.flagging import close_flag, flag_run
 from reviewapp.reviews.queue import active_batches, skips_of
 from reviewapp.reviews.recusing import look_anyway, skip_run, take_back_skips
 from reviewapp.runs.models import Run
-from reviewapp.web.requests import Request, showing_errors, whole_number
+from reviewapp.web.requests import Request, posted_reason, showing_errors, whole_number
 from reviewapp.workspace.grading import next_address
 from scoring.wording import counted
 
@@ -33,7 +33,7 @@ def _back(request: Request, run: Run) -> HttpResponse:
 def skip(request: Request, pk: int) -> HttpResponse:
     run = get_run(request.actor, pk)
     with showing_errors(request):
-        skip_run(actor=request.actor, run=run, reason=request.POST.get("reason", ""))
+        skip_run(actor=request.actor, run=run, reason=posted_reason(request))
         messages.success(request, format_html('You skipped {}. <a href="{}">Your skips</a>', run.key, reverse("skips")))
         return redirect(next_address(request, None if request.POST.get("queue") == "all" else run.batch))
     return _back(request, run)
@@ -67,7 +67,7 @@ def take_back(request: Request) -> HttpResponse:
 def flag(request: Request, pk: int) -> HttpResponse:
     run = get_run(request.actor, pk)
     with showing_errors(request):
-        flag_run(actor=request.actor, run=run, reason=request.POST.get("reason", ""))
+        flag_run(actor=request.actor, run=run, reason=posted_reason(request))
         messages.success(request, f"{run.key} is flagged for an adjudicator.")
     return _back(request, run)
 
@@ -78,7 +78,7 @@ def close(request: Request, pk: int, number: int) -> HttpResponse:
     run = get_run(request.actor, pk)
     with showing_errors(request):
         found = get_object_or_404(run.flags, pk=number)
-        close_flag(actor=request.actor, flag=found, reason=request.POST.get("reason", ""))
+        close_flag(actor=request.actor, flag=found, reason=posted_reason(request))
         messages.success(request, f"The flag on {run.key} is closed.")
     return _back(request, run)
 
@@ -88,7 +88,7 @@ def close(request: Request, pk: int, number: int) -> HttpResponse:
 def look(request: Request, pk: int) -> HttpResponse:
     run = get_run(request.actor, pk)
     with showing_errors(request):
-        look_anyway(actor=request.actor, run=run, reason=request.POST.get("reason", ""))
+        look_anyway(actor=request.actor, run=run, reason=posted_reason(request))
         messages.info(request, f"You can now read all of {run.key}. It is out of your own queue.")
     return _back(request, run)
 

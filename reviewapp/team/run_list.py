@@ -61,7 +61,6 @@ def _pointer_label(code: str) -> str:
 def run_list(request: Request, pk: int) -> HttpResponse:
     actor, batch, query = request.actor, get_batch(request.actor, pk), Query.read(request.GET)
     after, before = request.GET.get("after", ""), request.GET.get("before", "")
-    frozen = batch.archived or batch.project.archived
     context: dict[str, Any] = {"batch": batch, "query": query, "columns": _COLUMNS, "total": sum(batch.tally.values())}
     try:
         found = find_runs(actor, batch, query, before or after, back=bool(before), step=PER_PAGE + 1)
@@ -69,7 +68,7 @@ def run_list(request: Request, pk: int) -> HttpResponse:
     except InputError as error:
         runs, context["problems"] = [], error.problems
     more, runs = len(runs) > PER_PAGE, runs[:PER_PAGE][:: -1 if before else 1]
-    can_assign = Ability.ADJUDICATE in actor.abilities and not frozen and any(run.queued for run in runs)
+    can_assign = Ability.ADJUDICATE in actor.abilities and not batch.frozen and any(run.queued for run in runs)
     graders = list(graders_of(batch.project).order_by("folded_name"))
     context |= {
         "rows": _rows(batch, runs),

@@ -13,6 +13,8 @@ from django.templatetags.static import static
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from reviewapp.projects.models import DECIDED_BUCKETS
+from scoring import wording
 from scoring.answers import INVALID_LABELS, Value, count_of, label_of
 from scoring.rubric import metadata_text
 from scoring.verdict import format_average
@@ -33,7 +35,7 @@ _BADGES = {
     "blocked": ("blocked", "Blocked"),
     "informational": ("info", "Informational"),
 }
-_BAR = ("pass", "partial", "fail", "invalid", "disputed", "pending")
+_BAR = (*DECIDED_BUCKETS, "disputed", "pending")
 
 
 @register.simple_tag
@@ -69,7 +71,8 @@ def average(value: Fraction | float | None) -> str:
 
 @register.filter
 def percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.0%}" if share in (0, 1) or 0.01 <= share <= 0.99 else f"{share:.1%}"
+    """In whole points, except near either end."""
+    return "–" if share is None else wording.percent(share, 0 if 0.01 <= share <= 0.99 else 1)
 
 
 @register.filter

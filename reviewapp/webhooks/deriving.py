@@ -14,7 +14,7 @@ from django.utils import timezone
 from reviewapp.api.gating import gate_status
 from reviewapp.audit.models import AuditEvent
 from reviewapp.projects.models import Batch
-from reviewapp.reviews.records import CHUNK
+from reviewapp.reviews.records import slices
 from reviewapp.runs.models import Run
 from reviewapp.webhooks.models import Delivery, Told, Topic, Webhook
 from reviewapp.webhooks.payloads import dispute_message, gate_message
@@ -74,8 +74,8 @@ def _disputes(hook: Webhook, latest: int, batches: list[Batch]) -> Iterator[Deli
     events = _events(hook, latest).filter(details_json__contains='"after":"disputed"')
     opened = sorted({e.run_id for e in events.iterator() if e.run_id and _opens_dispute(e)})
     by_batch = defaultdict(list)
-    for start in range(0, len(opened), CHUNK):
-        for run in Run.objects.filter(pk__in=opened[start : start + CHUNK], state=Run.State.DISPUTED).order_by("pk"):
+    for chunk in slices(opened):
+        for run in Run.objects.filter(pk__in=chunk, state=Run.State.DISPUTED).order_by("pk"):
             by_batch[run.batch_id].append(run)
     return (dispute_message(hook, batch, by_batch[batch.pk]) for batch in batches if batch.pk in by_batch)
 

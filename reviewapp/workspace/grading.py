@@ -20,7 +20,7 @@ from reviewapp.reviews.content import Content, Incomplete
 from reviewapp.reviews.drafts import discard_draft, save_draft
 from reviewapp.reviews.models import Draft, Revision
 from reviewapp.reviews.queue import claim_next, explain_empty, is_held_by_others, skips_of
-from reviewapp.reviews.reviewing import Submitted, latest_revision, submit_review
+from reviewapp.reviews.reviewing import Submitted, draft_by, latest_revision, submit_review
 from reviewapp.runs.evidence import Evidence
 from reviewapp.runs.models import Run
 from reviewapp.web.errors import error_page
@@ -53,11 +53,11 @@ def next_address(request: Request, batch: Batch | None) -> str:
 @require_GET
 def grade(request: Request, pk: int) -> HttpResponse:
     run, me = get_run(request.actor, pk), request.actor.person
-    if run.batch.archived or run.batch.project.archived:
+    if run.batch.frozen:
         messages.info(request, "This batch is archived, so it takes no reviews.")
         return redirect(run)
     evidence, latest = Evidence(run), latest_revision(run, me)
-    draft = Draft.objects.filter(run=run, reviewer=me).first()
+    draft = draft_by(me, run)
     start = draft or latest
     content = _content_of(start, run) if start else Content()
     context = {

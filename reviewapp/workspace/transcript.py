@@ -15,6 +15,7 @@ from reviewapp.reviews.citations import arguments_text
 from reviewapp.runs.evidence import PAGE_STEPS, Evidence
 from reviewapp.workspace.diffs import Row, unified_rows
 from reviewapp.workspace.excerpts import Excerpt, Reach, excerpt
+from scoring.wording import counted
 
 FILTERS = {"": "All", "commands": "Commands", "edits": "Edits", "errors": "Errors", "messages": "Messages"}
 WINDOW = PAGE_STEPS // 2  # More than a tall screen shows; the next window loads as it is scrolled to.
@@ -50,8 +51,24 @@ class StepView:
         return self.step.is_error or bool(self.step.exit_code)
 
     @property
-    def indent(self) -> int:
-        return min(self.step.depth, 3)
+    def classes(self) -> str:
+        step = self.step
+        return f"step {step.kind} by-{step.role} depth-{min(step.depth, 3)}{' failed' if self.failed else ''}"
+
+    @property
+    def labels(self) -> SafeString:
+        """What stands beside a call. All of it is our own words and numbers."""
+        step, tier = self.step, self.tier or 0
+        ending = (
+            "error" if self.failed and not step.exit_code else step.exit_code is not None and f"exit {step.exit_code}"
+        )
+        labels = [
+            (f"tier tier-{tier}", tier >= 4 and f"T{tier}"),
+            (step.permission, step.permission),
+            ("ending", ending),
+            ("size", self.summary),
+        ]
+        return mark_safe("".join(f'<span class="{style}">{text}</span>' for style, text in labels if text))
 
     @property
     def clipped(self) -> bool:
@@ -105,7 +122,7 @@ def view_step(evidence: Evidence, number: int, step: Step, reach: Reach) -> Step
         is_long = len(step.text or "") > _SHORT_TEXT * 2
         view.unfolded = reach.whole or (is_prose and (step.role == "agent" or not is_long))
         view.headline = "" if view.unfolded and not is_long else _shorten(" ".join((step.text or "")[:600].split()))
-        view.summary = _count(lines) if is_long else ""
+        view.summary = counted(lines, "line") if is_long else ""
         return view
 
     line = _call_line(step)
@@ -119,7 +136,7 @@ def view_step(evidence: Evidence, number: int, step: Step, reach: Reach) -> Step
         view.excerpts.append(piece := excerpt(edit.diff or "", reach))
         view.edits.append(EditView(edit.path, edit.action, unified_rows(edit.path, parse_fragment(piece.text))))
     lines = add("output", step.output, ansi_to_html)
-    view.summary = _edit_counts(step) or (_count(lines) if lines else "no output")
+    view.summary = _edit_counts(step) or (counted(lines, "line") if lines else "no output")
     is_short = lines <= _SHORT_LINES and len(step.output or "") <= _SHORT_TEXT * 2 and "input" not in view.html
     view.unfolded = reach.whole or is_short or bool(step.edits) or (view.tier or 0) >= 5
     return view
@@ -137,10 +154,6 @@ def _call_line(step: Step) -> str:
 def _edit_counts(step: Step) -> str:
     signs = [line[:1] for edit in step.edits for line in (edit.diff or "").split("\n")]
     return f"+{signs.count('+')} −{signs.count('-')}" if "+" in signs or "-" in signs else ""
-
-
-def _count(lines: int) -> str:
-    return f"{lines:,} line{'' if lines == 1 else 's'}"
 
 
 def _shorten(line: str) -> str:

@@ -15,6 +15,7 @@ from scoring.sheets.columns import MetricNames, find_columns, sheet_header
 from scoring.sheets.sheet import Sheet, SheetReview
 from scoring.tables import Row, Table, read_table
 from scoring.typed_text import fold, nearest, shown
+from scoring.wording import some_of
 
 _SUMMARY_NAMES = frozenset({"total", "totals", "grandtotal", "sum", "average", "averages", "avg", "mean", "median"})
 _READERS: dict[str, Callable[[str], Any]] = {
@@ -232,5 +233,4 @@ class _Reader:
 
 def _list_rows(rows: list[int]) -> str:
     rows = sorted(set(rows))
-    more = f" and {len(rows) - 10} more" if len(rows) > 10 else ""
-    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:10]))}{more}"
+    return f"row{'s' * (len(rows) > 1)} {some_of([str(row) for row in rows], 10)}"

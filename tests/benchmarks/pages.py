@@ -1,26 +1,22 @@
 """Time until a grading page is usable, in Chromium with a real HTTP cache."""
 
-import os
-import shutil
 import tempfile
+import time
 from contextlib import suppress
 
 from playwright.sync_api import Error, sync_playwright
 
 from tests.benchmarks.agent_runs import make_run
 from tests.benchmarks.measuring import median
+from tests.chromium import CHROMIUM_FLAGS, find_chromium
 
-_FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
-_PAINTED = "() => new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
+_FLAGS = [*CHROMIUM_FLAGS, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+# Timed inside the page, frame by frame, so that the driver's own delays count for neither product.
+_WATCH = """window.usableAt = new Promise(done => {
+  const isUsable = %s;
+  const look = () => requestAnimationFrame(() => isUsable() ? setTimeout(() => done(performance.now())) : look());
+  look();
+});"""
 _SCRIPT_BYTES = """() => performance.getEntriesByType('resource')
   .filter(r => new URL(r.name).pathname.endsWith('.js')).reduce((sum, r) => sum + r.decodedBodySize, 0)"""
 
@@ -35,11 +31,11 @@ def measure_pages(product, repeats):
             for _ in range(repeats):
                 with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
                     page = _new_page(playwright, product, profile)
+                    time.sleep(2)  # Chromium is busy for a moment after it starts.
                     for samples in times.values():
                         page.goto("about:blank")
                         page.goto(address, wait_until="commit")
-                        page.wait_for_function(product.usable, polling=20)
-                        samples.append(page.evaluate(_PAINTED))
+                        samples.append(page.wait_for_function("window.usableAt").json_value())
                         figures["script_kb"] = page.evaluate(_SCRIPT_BYTES) / 1000
                         page.wait_for_timeout(500)
                     page.context.close()
@@ -51,7 +47,7 @@ def _new_page(playwright, product, profile):
     """Signed in, with an empty cache. Playwright's own routing turns the cache off, so DevTools does the blocking."""
     context = playwright.chromium.launch_persistent_context(
         profile,
-        executable_path=os.environ.get("CHROMIUM") or shutil.which("chromium"),
+        executable_path=find_chromium(),
         args=_FLAGS,
         viewport={"width": 1440, "height": 900},
         service_workers="block",
@@ -59,6 +55,7 @@ def _new_page(playwright, product, profile):
     )
     context.add_cookies([{"name": k, "value": v, "url": product.url} for k, v in product.owner.cookies.items()])
     context.add_init_script("performance.setResourceTimingBufferSize(5000)")
+    context.add_init_script(_WATCH % product.usable)
     page = context.new_page()
     page.set_default_timeout(180_000)
     devtools = context.new_cdp_session(page)

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.browser.driving import CHROMIUM_FLAGS
+from tests.chromium import CHROMIUM_FLAGS
 
 
 @pytest.fixture(scope="session")

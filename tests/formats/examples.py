@@ -2,7 +2,7 @@
 
 import json
 
-from reviewapp.formats.reading import read_path
+from reviewapp.formats.reading import read_paths
 from reviewapp.formats.shape import Failure, FoundRun
 
 DIFF = "diff --git a/a.py b/a.py\n--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-old\n+new\n"
@@ -128,6 +128,6 @@ def lines(records):
 
 def read(path):
     """The runs, and the failures as text."""
-    found = list(read_path(path))
+    found = list(read_paths([path]))
     failures = [f"{each.source}: {each.message}" for each in found if isinstance(each, Failure)]
     return [each.run for each in found if isinstance(each, FoundRun)], failures

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviewapp.formats.reading import read_path
+from reviewapp.formats.reading import read_paths
 from reviewapp.formats.shape import Failure
 from tests.formats.examples import OTHERS, RUNS, lines, read, write
 
@@ -77,7 +77,7 @@ def test_any_change_gives_a_storable_result_or_a_clear_refusal(tmp_path, name, d
         parent[key] = data.draw(ODD)
     text = json.dumps(value)
     cut = data.draw(st.sampled_from([len(text)] * 5 + [len(text) // 2]))
-    found = list(read_path(write(tmp_path, {"r.json": text[:cut]}) / "r.json"))
+    found = list(read_paths([write(tmp_path, {"r.json": text[:cut]}) / "r.json"]))
     assert found
     for each in found:
         if isinstance(each, Failure):

@@ -8,7 +8,7 @@ import zlib
 import pytest
 
 from reviewapp.formats import limits
-from reviewapp.formats.archives import zstd
+from reviewapp.formats.compression import zstd
 from reviewapp.formats.reading import read_attachment
 from scoring.base import InputError, digest_text
 from tests.formats.examples import DIFF, OTHERS, RUNS, lines, read, write

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from reviewapp.formats.archives import zstd
+from reviewapp.formats.compression import zstd
 from reviewapp.formats.reading import read_attachment
 from reviewapp.formats.titles import title_of
 from tests.formats.examples import DIFF, OTHERS, RUNS, lines, read, write

@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 from django.db import connection
 
+from reviewapp.formats.compression import zstd
 from reviewapp.operations import backing_up, backup_file
-from reviewapp.runs.evidence import zstd
 from scoring.base import InputError
 from tests.builders import grade, make_batch, run_of
 from tests.faults.team import inside, rows_in, stored

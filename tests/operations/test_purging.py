@@ -12,6 +12,7 @@ from reviewapp.accounts.models import User
 from reviewapp.api.models import Chunk, Upload
 from reviewapp.api.uploads import store_chunk
 from reviewapp.audit.models import AuditEvent
+from reviewapp.formats.compression import zstd
 from reviewapp.operations import compacting
 from reviewapp.operations.archiving import archive_batch
 from reviewapp.operations.backing_up import back_up
@@ -20,7 +21,7 @@ from reviewapp.practice.cases import add_case
 from reviewapp.projects.batches import change_batch
 from reviewapp.reports.cards import scorecard_of
 from reviewapp.reviews.models import Draft
-from reviewapp.runs.evidence import Evidence, zstd
+from reviewapp.runs.evidence import Evidence
 from reviewapp.runs.models import Attachment, EvidencePart
 from scoring.base import InputError
 from tests.builders import make_batch, run_of

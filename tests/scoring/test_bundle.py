@@ -14,7 +14,7 @@ from scoring.build import build_scorecard
 from scoring.bundle import bundle_files, read_files, read_record, with_manifest, write_bundle, zip_bundle
 from scoring.render import FORMATS, render
 from scoring.scorecard import scorecard_json_schema
-from scoring.verify import check_files, verify_bundle
+from scoring.verify import check_bundle, check_files
 from tests.scoring.records import NA, NO, batch, card_of, run, side
 
 GOLDEN = Path(__file__).parent / "golden-1.0"
@@ -57,7 +57,7 @@ def test_a_missing_or_cut_file_is_refused(name):
 def test_a_rewrite_drops_stale_drift_and_a_failed_one_leaves_no_marker(tmp_path):
     write_bundle(FILES, tmp_path)
     write_bundle(bundle_files(batch("PASS")), tmp_path)
-    assert verify_bundle(tmp_path) == []
+    assert check_bundle(tmp_path).problems == []
     (tmp_path / "drift.json").mkdir()
     with pytest.raises(InputError, match="Cannot write"):
         write_bundle(FILES, tmp_path)

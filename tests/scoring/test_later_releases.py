@@ -16,7 +16,7 @@ from reviewapp.cli import main
 from scoring.bundle import bundle_files, read_files, with_manifest, write_bundle
 from scoring.jsonfile import parse_scorecard
 from scoring.scorecard import Generator
-from scoring.verify import check_files, verify_bundle
+from scoring.verify import check_bundle, check_files
 from scoring.versions import EARLIER, SCHEMA_VERSION, keys_of
 from tests.scoring.golden import current_keys, folder_of, rich_record
 from tests.scoring.records import batch
@@ -65,7 +65,7 @@ def forged(files, path, value):
 
 @pytest.mark.parametrize("version", [*EARLIER, SCHEMA_VERSION])
 def test_the_golden_bundle_of_each_version_verifies(version):
-    assert verify_bundle(folder_of(version)) == []
+    assert check_bundle(folder_of(version)).problems == []
 
 
 def test_a_new_key_needs_a_new_schema_version():
