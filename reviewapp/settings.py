@@ -103,7 +103,8 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
-AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "reviewapp.accounts.backends.PasswordBackend"]
+SESSION_ENGINE = "reviewapp.accounts.backends"
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
 MESSAGE_STORAGE = "django.contrib.messages.storage.fallback.FallbackStorage"
@@ -117,7 +118,7 @@ AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_CLIENT_IP_CALLABLE = "reviewapp.accounts.throttling.client_address"
 AXES_USERNAME_CALLABLE = "reviewapp.accounts.throttling.attempted_name"
-AXES_LOCKOUT_CALLABLE = "reviewapp.accounts.throttling.locked_out"
+AXES_LOCKOUT_CALLABLE = "reviewapp.accounts.signing_in.locked_out"
 # It stores a failed form's other fields as they were typed.
 AXES_SENSITIVE_PARAMETERS = ["username", "new_password", "csrfmiddlewaretoken"]
 

@@ -1,5 +1,6 @@
 """The pages that sign people in and out."""
 
+import logging
 from typing import Any
 
 from django import forms
@@ -7,15 +8,18 @@ from django.conf import settings
 from django.contrib.auth import password_validation
 from django.contrib.auth import views as auth_views
 from django.contrib.auth.forms import AuthenticationForm
-from django.http import HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
 
 from reviewapp.access import PUBLIC, allow
 from reviewapp.accounts.links import find_link, has_admin, use_link
 from reviewapp.accounts.sessions import start_session
-from reviewapp.accounts.throttling import forget_failures
+from reviewapp.accounts.throttling import client_address, forget_failures
+from reviewapp.web.errors import error_page
 from reviewapp.web.requests import Request
 from scoring.base import InputError
+
+logger = logging.getLogger(__name__)
 
 
 class SignInForm(AuthenticationForm):
@@ -74,4 +78,17 @@ def welcome(request: Request, token: str) -> HttpResponse:
     context = {"form": form, "invited": link.user, "token": token, "provider": settings.OIDC_NAME}
     response = render(request, "accounts/welcome.html", context)
     response["Referrer-Policy"] = "strict-origin"  # Or the link would reach a proxy's logs as a referrer.
+    return response
+
+
+def locked_out(request: HttpRequest, *_context: Any) -> HttpResponse:
+    """What django-axes answers with in place of the page."""
+    logger.warning("Refused a sign-in from %s after too many wrong passwords.", client_address(request))
+    seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
+    lines = [
+        f"This name cannot sign in with a password from your address for up to {seconds // 60} minutes.",
+        "Wait, or ask an admin to unlock it or to make you a reset link.",
+    ]
+    response = error_page(request, 429, "Too many wrong passwords", lines)
+    response["Retry-After"] = seconds
     return response

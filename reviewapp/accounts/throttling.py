@@ -1,6 +1,5 @@
 """What django-axes asks of us. It counts wrong passwords in the database, per name and address."""
 
-import logging
 from collections.abc import Mapping
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Any
@@ -8,14 +7,11 @@ from typing import Any
 from axes.models import AccessAttempt
 from django.conf import settings
 from django.db.models import Sum
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from reviewapp.accounts.models import User, fold
-from reviewapp.web.errors import error_page
-
-logger = logging.getLogger(__name__)
 
 
 def client_address(request: HttpRequest) -> str | None:
@@ -38,18 +34,6 @@ def attempted_name(request: HttpRequest, credentials: Mapping[str, Any] | None) 
 def name_key(username: str) -> str:
     """The same for every spelling of a name. A digest, because people type passwords into the wrong field."""
     return salted_hmac("reviewapp.throttling", fold(username), algorithm="sha256").hexdigest()
-
-
-def locked_out(request: HttpRequest, *_context: Any) -> HttpResponse:
-    logger.warning("Refused a sign-in from %s after too many wrong passwords.", client_address(request))
-    seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
-    lines = [
-        f"This name cannot sign in with a password from your address for up to {seconds // 60} minutes.",
-        "Wait, or ask an admin to unlock it or to make you a reset link.",
-    ]
-    response = error_page(request, 429, "Too many wrong passwords", lines)
-    response["Retry-After"] = seconds
-    return response
 
 
 def locked_keys() -> set[str]:

@@ -21,7 +21,7 @@ class Part:
 
     run: Run
     original: bytes
-    whole: bool = False  # it turned out to be the only one
+    whole: bool = False  # It turned out to be the only one.
 
 
 @dataclass(slots=True)

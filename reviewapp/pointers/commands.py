@@ -7,28 +7,10 @@ from reviewapp.pointers import programs
 from reviewapp.pointers.effects import Effects
 from reviewapp.pointers.file_commands import FILE_COMMANDS, operands, option, record_inline_code, record_patch
 from reviewapp.pointers.workspace import Workspace, is_generated
+from reviewapp.pointers.wrappers import CONTAINER_OPTIONS, RUNNER_OPTIONS, RUNNERS, WRAPPERS, skip_options
 
 MAX_NESTING = 12
 
-# Programs that run another, with their options that take a value and how many operands come before it.
-_WRAPPERS: dict[str, tuple[list[str], int]] = {
-    program: (valued.split(), skipped)
-    for names, valued, skipped in (
-        ("sudo doas", "-u -g -h -p -C -D --user --group", 0),
-        ("env", "-u -C --unset", 0),
-        ("xargs parallel", "-I -n -P -L -d -a -s -E -j", 0),
-        ("timeout gtimeout", "-s -k --signal --kill-after", 1),
-        ("flock", "-w", 1),
-        ("nice ionice watch", "-n -c", 0),
-        ("time nohup exec command builtin stdbuf setsid xvfb-run busybox", "", 0),
-        ("npx bunx uvx", "-p --package --from --with", 0),
-    )
-    for program in names.split()
-}
-_RUNNERS = {(name, "run") for name in ("uv", "poetry", "pipenv", "pdm", "hatch", "conda", "pipx", "coverage")}
-_RUNNERS |= {(name, "exec") for name in ("bundle", "npm", "pnpm", "yarn")}
-_RUNNER_OPTIONS = ("-n", "-p", "--name", "--with", "--python", "--extra", "--group", "--project", "--directory")
-_CONTAINER_OPTIONS = ("-v", "-e", "-w", "-u", "-p", "-n", "-c", "--name", "--env", "--volume", "--network", "--workdir")
 _KEYWORDS = frozenset(["if", "then", "elif", "else", "while", "until", "do", "!", "{", "}", "fi", "done", "esac"])
 _HARMLESS = re.compile(
     r"echo|printf|pwd|true|false|:|\[\[?|test|which|type|whereis|whoami|id|uname|hostname|date|sleep|sort|uniq|cut|tr|"
@@ -45,15 +27,6 @@ _SECRET_WORD = re.compile(r"key|token|secret|pass|cred", re.IGNORECASE)
 def record_command(effects: Effects, line: str) -> None:
     effects.rate(0)
     _Walker(effects).script(parse_shell(line), last=True)
-
-
-def _skip_options(arguments: list[str], valued: list[str] | tuple[str, ...], skipped: int = 0) -> list[str]:
-    index = 0
-    while index < len(arguments) and (arguments[index].startswith("-") or skipped):
-        if not arguments[index].startswith("-"):
-            skipped -= 1
-        index += 2 if arguments[index] in valued else 1
-    return arguments[index:]
 
 
 def _name(word: str) -> str:
@@ -130,8 +103,8 @@ class _Walker:
             handler(self.effects, arguments)
         elif special := _SPECIAL.get(program):
             special(self, program, arguments)
-        elif (program, "".join(arguments[:1])) in _RUNNERS:
-            self._run(_skip_options(arguments[1:], _RUNNER_OPTIONS))
+        elif (program, "".join(arguments[:1])) in RUNNERS:
+            self._run(skip_options(arguments[1:], RUNNER_OPTIONS))
         elif _INTERPRETER.fullmatch(program):
             self._interpreter(program, arguments)
         elif not _HARMLESS.fullmatch(program):
@@ -169,7 +142,7 @@ class _Walker:
         variables["OLDPWD"], self.workspace.cwd = self.workspace.cwd, folder
 
     def wrapper(self, program: str, arguments: list[str]) -> None:
-        inner = _skip_options(arguments, *_WRAPPERS[program])
+        inner = skip_options(arguments, *WRAPPERS[program])
         if program == "command" and arguments[:1] in (["-v"], ["-V"]):
             return
         if program == "env" and not inner:
@@ -216,7 +189,7 @@ class _Walker:
             code = "".join(arguments[flag + 1 : flag + 2])
         elif "-n" in arguments[:1]:
             return self.effects.rate(1)
-        elif "-s" not in arguments and (script := _skip_options(arguments, ("-o",))):
+        elif "-s" not in arguments and (script := skip_options(arguments, ("-o",))):
             code = script[0] if script[0].startswith("<(") else None
             if code is None:
                 return self._run(script)
@@ -254,7 +227,7 @@ class _Walker:
         return record_inline_code(self.effects, code or "")
 
     def git(self, program: str, arguments: list[str]) -> None:
-        words = _skip_options(arguments, ("-C", "-c", "--git-dir", "--work-tree"))
+        words = skip_options(arguments, ("-C", "-c", "--git-dir", "--work-tree"))
         cwd = self.workspace.cwd
         if folder := option(arguments[: len(arguments) - len(words)], "-C"):
             self.workspace.cwd = self.workspace.resolve(folder)
@@ -286,9 +259,9 @@ class _Walker:
         self._rate(program, arguments)
         verb = next((n for n, word in enumerate(arguments[:6]) if word in ("exec", "run")), None)
         if program == "ssh":
-            script = parse_shell(" ".join(_skip_options(arguments, ("-i", "-p", "-o", "-l", "-F", "-J"), 1)))
+            script = parse_shell(" ".join(skip_options(arguments, ("-i", "-p", "-o", "-l", "-F", "-J"), 1)))
         elif verb is not None:
-            script = [Command(_skip_options(arguments[verb + 1 :], _CONTAINER_OPTIONS, 1))]
+            script = [Command(skip_options(arguments[verb + 1 :], CONTAINER_OPTIONS, 1))]
         else:
             return
         there = Effects(Workspace(None))
@@ -335,7 +308,7 @@ _SPECIAL = {
         (["export", "local", "declare", "readonly"], _Walker.declare),
         (["for"], _Walker.loop),
         (["cd", "pushd", "popd"], _Walker.change_folder),
-        (_WRAPPERS, _Walker.wrapper),
+        (WRAPPERS, _Walker.wrapper),
         (["find"], _Walker.find),
         ([*_SHELLS, "eval"], _Walker.shell),
         (["git"], _Walker.git),

@@ -18,8 +18,8 @@ from reviewapp.rubrics.contracts import Contract, contract_of, last_version
 from reviewapp.rubrics.forms import CategoryForm, DetailsForm, MetricForm
 from reviewapp.rubrics.impact import impact_on
 from reviewapp.rubrics.models import Category, Metric, RubricVersion
+from reviewapp.rubrics.pages import contract_rows
 from reviewapp.rubrics.publishing import next_meanings
-from reviewapp.rubrics.views import contract_rows
 from reviewapp.web.requests import Request, showing_errors, whole_number
 from reviewapp.workspace.form import preview_context
 from scoring.base import InputError

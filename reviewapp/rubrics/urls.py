@@ -1,14 +1,14 @@
 from django.urls import include, path
 
-from reviewapp.rubrics import editor, views
+from reviewapp.rubrics import editor, pages
 
 version = [
-    path("", views.version_page, name="rubric"),
-    path("form/", views.grader_form, name="rubric-form"),
-    path("rubric.yaml", views.export, {"format": "yaml"}, name="rubric-yaml"),
-    path("rubric.json", views.export, {"format": "json"}, name="rubric-json"),
-    path("edit/", views.revise, name="rubric-revise"),
-    path("retire/", views.retire, name="rubric-retire"),
+    path("", pages.version_page, name="rubric"),
+    path("form/", pages.grader_form, name="rubric-form"),
+    path("rubric.yaml", pages.export, {"format": "yaml"}, name="rubric-yaml"),
+    path("rubric.json", pages.export, {"format": "json"}, name="rubric-json"),
+    path("edit/", pages.revise, name="rubric-revise"),
+    path("retire/", pages.retire, name="rubric-retire"),
 ]
 
 draft = [
@@ -24,10 +24,10 @@ draft = [
 ]
 
 urlpatterns = [
-    path("rubrics/", views.rubric_list, name="rubrics"),
-    path("rubrics/<str:name>/", views.latest, name="rubric-latest"),
+    path("rubrics/", pages.rubric_list, name="rubrics"),
+    path("rubrics/<str:name>/", pages.latest, name="rubric-latest"),
     path("rubrics/<str:name>/<int:number>/", include(version)),
     path("rubrics/<str:name>/draft/", include(draft)),
-    path("batches/<int:pk>/rubric/", views.move_batch, name="batch-rubric"),
-    path("schemas/<str:name>.json", views.schema, name="schema"),
+    path("batches/<int:pk>/rubric/", pages.move_batch, name="batch-rubric"),
+    path("schemas/<str:name>.json", pages.schema, name="schema"),
 ]

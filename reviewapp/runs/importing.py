@@ -1,27 +1,22 @@
 """Import files into a batch, in short transactions, and seal it when every file was read."""
 
-import posixpath
-import re
-import tarfile
-import zipfile
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from django.db import transaction
 
 from reviewapp.access import Ability, Actor, require
 from reviewapp.audit import trail
-from reviewapp.formats import archives, shape
+from reviewapp.formats import shape
 from reviewapp.formats.files import stem_of
 from reviewapp.formats.reading import read_paths
-from reviewapp.inputs import clean_text
 from reviewapp.pointers.patterns import Pattern
 from reviewapp.projects.batches import lock_batch
 from reviewapp.projects.models import Batch, FailedFile
 from reviewapp.projects.sealing import seal_batch
 from reviewapp.runs.models import Run
+from reviewapp.runs.sources import holders_of, holds, in_rounds, storable, top_of
 from reviewapp.runs.storing import Prepared, attach, prepare_run, store_runs
 from scoring.base import InputError, digest_text
 from scoring.wording import counted
@@ -59,49 +54,6 @@ def import_paths(*, actor: Actor, batch: Batch, paths: Sequence[Path], keep_open
     return importer.report
 
 
-def _top(source: str) -> str:
-    """The given path that a source lies under. A compressed file's content is named without its suffix."""
-    return re.sub(r"(?i)(?:\.(?:gz|zstd?))+$", "", _storable(source).partition("/")[0])
-
-
-def _storable(text: str) -> str:
-    return clean_text(text[:4000], "The text")
-
-
-def _around(source: str) -> list[str]:
-    """The folders and archives that hold it."""
-    return [str(parent) for parent in PurePosixPath(source).parents[:-1]]
-
-
-def _rounds(paths: Sequence[Path]) -> list[dict[str, Path]]:
-    """Paths are read together, so that their files join. Namesakes wait, or a source would not tell its path."""
-    rounds: defaultdict[int, dict[str, Path]] = defaultdict(dict)
-    seen: Counter[str] = Counter()
-    for path in paths:
-        name = _top(path.name)
-        rounds[seen[name]][name] = path
-        seen[name] += 1
-    return list(rounds.values())
-
-
-def _holds(path: Path, source: str) -> bool:
-    """Whether the given path has that file, loose or in an archive."""
-    try:
-        if (path.parent / source).exists():
-            return True
-        holder = next((name for name in _around(source) if (path.parent / name).is_file()), None)
-        if holder is None:
-            return False
-        archive, member = path.parent / holder, source.removeprefix(f"{holder}/")
-        if zipfile.is_zipfile(archive):
-            with zipfile.ZipFile(archive) as zipped:
-                return member in map(posixpath.normpath, zipped.namelist())
-        with archives.open_plain(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
-            return any(posixpath.normpath(entry.name) == member for entry in tar)
-    except (OSError, ValueError, *archives.DAMAGE):
-        return False
-
-
 class Importer:
     """Each path counts as a failed file from the start of the import to its end, so a killed import blocks the gate."""
 
@@ -130,7 +82,7 @@ class Importer:
         paths = [path.resolve() if path.name in ("", "..") else path.absolute() for path in paths]
         earlier = set(FailedFile.objects.filter(batch=self.batch).exclude(pk__in=marks).values_list("name", flat=True))
         marks, loose = list(marks) or self.begin(paths), []
-        for together in _rounds(paths):
+        for together in in_rounds(paths):
             self._paths = together
             attachments: list[shape.FoundAttachment] = []
             for chunk in self._chunks(read_paths(together.values()), attachments, earlier):
@@ -148,15 +100,15 @@ class Importer:
 
     def _identify(self, source: str, path: Path | None = None) -> Identity:
         """A file's name, and for a local import a digest of where it is, since names such as `run.json` repeat."""
-        path = path or self._paths.get(_top(source))
+        path = path or self._paths.get(top_of(source))
         if path and path in self._places:
-            return _storable(source), digest_text(f"{self._places[path]}\n{_storable(source)}")
-        origin = digest_text(_storable(str(path.parent.resolve() / source))) if path and self.actor.local else ""
-        return _storable(source), origin
+            return storable(source), digest_text(f"{self._places[path]}\n{storable(source)}")
+        origin = digest_text(storable(str(path.parent.resolve() / source))) if path and self.actor.local else ""
+        return storable(source), origin
 
     def _fail(self, failure: shape.Failure, path: Path | None = None) -> None:
         self.report.failures.append(failure)
-        self._failed.setdefault(self._identify(failure.source, path), _storable(failure.message))
+        self._failed.setdefault(self._identify(failure.source, path), storable(failure.message))
 
     def _warn(self, source: str, *messages: str) -> None:
         self.report.warnings += [shape.Notice(source, message) for message in messages]
@@ -166,8 +118,8 @@ class Importer:
         self._read.update(self._identify(path.name, path) for path in self._paths.values())
         skipped = {notice.source for notice in self.report.warnings if notice.message.startswith("Skipped")}
         for name in earlier - skipped:
-            path, identity = self._paths.get(_top(name)), self._identify(name)
-            if path and identity not in self._read and identity not in self._failed and _holds(path, name):
+            path, identity = self._paths.get(top_of(name)), self._identify(name)
+            if path and identity not in self._read and identity not in self._failed and holds(path, name):
                 self._read.add(identity)
 
     def _chunks(
@@ -179,7 +131,7 @@ class Importer:
                 self.report.warnings.append(found)
             elif isinstance(found, shape.Failure):
                 self._fail(found)
-                self._damaged.update(map(self._identify, _around(found.source)))
+                self._damaged.update(map(self._identify, holders_of(found.source)))
             elif isinstance(found, shape.FoundAttachment):
                 loose.append(found)
             elif self._damaged and self._identify(found.source) in self._damaged:
@@ -188,7 +140,7 @@ class Importer:
             else:
                 if earlier:  # A run vouches for what holds it, and for what its own folder holds.
                     inside = [name for name in earlier if name.startswith(f"{found.source}/")]
-                    self._read.update(map(self._identify, [found.source, *_around(found.source), *inside]))
+                    self._read.update(map(self._identify, [found.source, *holders_of(found.source), *inside]))
                 self._warn(found.source, *(f"{found.run.id}: {text}" for text in found.run.warnings))
                 chunk.append(prepare_run(found, self._patterns))
                 size += chunk[-1].size

@@ -1,9 +1,9 @@
 from django.urls import path
 
-from reviewapp.sheets import views
+from reviewapp.sheets import pages
 
 urlpatterns = [
-    path("batches/<int:pk>/sheets/", views.batch_sheets, name="batch-sheets"),
-    path("batches/<int:pk>/sheets/export/", views.export, name="batch-sheet-export"),
-    path("sheets/new/", views.new_batch, name="sheet-new"),
+    path("batches/<int:pk>/sheets/", pages.batch_sheets, name="batch-sheets"),
+    path("batches/<int:pk>/sheets/export/", pages.export, name="batch-sheet-export"),
+    path("sheets/new/", pages.new_batch, name="sheet-new"),
 ]

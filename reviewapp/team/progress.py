@@ -1,4 +1,4 @@
-"""The lead's view of a batch: what is left, who holds what, and when it will be done. It shows no answers."""
+"""An adjudicator's view of a batch: what is left, who holds what, and when it will be done. It shows no answers."""
 
 from collections import defaultdict
 from dataclasses import dataclass

@@ -98,7 +98,7 @@ def _add_records(transcript: Transcript, records: list[Json]) -> None:
     for record in records:
         kind, message = record.get("type"), mapping(record.get("message"))
         if uuid := label(record.get("uuid")):
-            if uuid in seen:  # a resumed session replays earlier lines
+            if uuid in seen:  # A resumed session replays earlier lines.
                 continue
             seen.add(uuid)
         parent = label(record.get("parent_tool_use_id"))

@@ -37,7 +37,7 @@ def read(values: Iterable[Any], file: File) -> Iterator[Run]:
     items: dict[object, Json] = {}
     facts: Json = {}
     thread = None
-    turn = 0  # item ids start again when a thread is resumed
+    turn = 0  # Item ids start again when a thread is resumed.
     for index, record in enumerate(transcript.records(list(values))):
         kind, item = record.get("type"), mapping(record.get("item"))
         if item:
