@@ -10,8 +10,9 @@ CODE = re.compile(r'(?:code ?= ?|note\(|found\[|found = \{|"(?:blocked|waiting|f
 
 def test_every_field_of_the_schema_is_documented():
     schema, page = scorecard_json_schema(), (ROOT / "docs/scorecard.md").read_text(encoding="utf-8")
+    policies = (ROOT / "docs/projects.md").read_text(encoding="utf-8")
     for name, model in {"Scorecard": schema, **schema["$defs"]}.items():
-        section = page.partition(f"### {name}\n")[2].partition("###")[0]
+        section = policies if name == "Policy" else page.partition(f"### {name}\n")[2].partition("###")[0]
         assert [field for field in model["properties"] if f"| `{field}` |" not in section] == [], name
 
 
