@@ -16,8 +16,20 @@ class NotFound(InputError):
     """A name that leads nowhere, with advice that a bare 404 would lack."""
 
 
+def storable(text: str) -> str:
+    """Without what a database refuses even in a query: NUL, and the stand-ins for bytes that were not UTF-8."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def is_storable(data: object) -> bool:
+    """Whether that holds of every string in this JSON value."""
+    if isinstance(data, dict):
+        return is_storable([*data, *data.values()])
+    return all(map(is_storable, data)) if isinstance(data, list) else not _UNSTORABLE.search(str(data))
+
+
 def clean_text(text: str, field: str, limit: int = MAX_NOTE_LENGTH) -> str:
-    text = _UNSTORABLE.sub("\ufffd", text).replace("\r\n", "\n").strip()
+    text = storable(text).replace("\r\n", "\n").strip()
     if len(text) > limit:
         raise InputError(f"{field} has {len(text):,} characters. Shorten it to {limit:,}.")
     return text

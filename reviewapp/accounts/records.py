@@ -12,6 +12,8 @@ from scoring.base import InputError
 def check_username(username: str) -> str:
     username = clean_name(username, "user")
     folded = fold(username)
+    if len(folded) > 450:  # Folding spells a ligature out.
+        raise InputError(f"{username[:60]!r} is too long for a user's name. Shorten it.")
     if folded == SYSTEM.name or folded.startswith(("cli:", "token:", "judge:")):
         raise InputError(f"The audit trail uses {username!r} for actors that are not people. Choose another name.")
     return username

@@ -7,7 +7,7 @@ from django.db import transaction
 
 from reviewapp.access import Ability, Actor, require, visible_projects
 from reviewapp.audit import trail
-from reviewapp.inputs import clean_name, clean_text
+from reviewapp.inputs import clean_name, clean_text, is_storable, storable
 from reviewapp.pointers.patterns import Pattern
 from reviewapp.projects.models import DEFAULT_PROJECT, Project, Ruled
 from reviewapp.rubrics.contracts import contract_of, find_version
@@ -21,7 +21,7 @@ MAX_PATTERNS = 50
 
 def find_project(actor: Actor, name: str | None = None) -> Project:
     """With no name, a CI token's own project, else the default one."""
-    projects = visible_projects(actor)
+    projects, name = visible_projects(actor), name and storable(name)
     wanted = projects if name is None and actor.project_id else projects.filter(name=name or DEFAULT_PROJECT)
     if project := wanted.first():
         return project
@@ -48,7 +48,10 @@ def set_rules(holder: Ruled, version: RubricVersion | None, policy_changes: Mapp
         if version.status != RubricVersion.Status.PUBLISHED:
             raise InputError(f"{version} is {version.status}. Choose a published version.")
         holder.rubric_version = version
-    policy = apply_changes(holder.policy, dict(policy_changes or {}))
+    changes = dict(policy_changes or {})
+    if damaged := [name for name, value in changes.items() if not is_storable(value)]:
+        raise InputError(f"{damaged[0]}: it holds a NUL character, or text that is not UTF-8. Remove that.")
+    policy = apply_changes(holder.policy, changes)
     policy.check_against(contract_of(holder.rubric_version_id).rubric)
     # Whole, so that a later change of a default cannot move a stored result.
     holder.policy_data = policy.model_dump(mode="json")

@@ -1,6 +1,6 @@
 """Outgoing connections, for the client and for webhooks."""
 
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import urllib3
@@ -21,6 +21,7 @@ def pool_for(url: str) -> urllib3.PoolManager:
 def is_web_address(url: str) -> bool:
     try:
         parts = parse_url(url)
+        urlsplit(url)  # It refuses some that urllib3 takes, and a webhook's host is shown through it.
     except ValueError:
         return False
     plain = url.isprintable() and " " not in url

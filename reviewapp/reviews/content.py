@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 
-from reviewapp.inputs import clean_text
+from reviewapp.inputs import clean_text, is_storable
 from reviewapp.reviews.citations import resolve
 from reviewapp.runs.evidence import Evidence
 from reviewapp.runs.models import Run
-from scoring.answers import INVALID_REASONS, NOT_APPLICABLE, PASS_MARK, Answer
+from scoring.answers import INVALID_REASONS, NOT_APPLICABLE, PASS_MARK, Answer, Citation
 from scoring.base import InputError
 from scoring.rubric import Metric
 
@@ -43,12 +43,19 @@ def cleaned(content: Content, run: Run) -> Content:
         given = content.answers.get(metric.key, Answer())
         if len(given.citations) > MAX_CITATIONS:
             raise InputError(f"{metric.title} has {len(given.citations)} citations. Keep at most {MAX_CITATIONS}.")
+        if given.citations and not is_storable([citation.model_dump() for citation in given.citations]):
+            given = given.model_copy(update={"citations": tuple(map(_bare, given.citations))})
         note = clean_text(given.note, f"The note on {metric.title}")
         if note or given.value is not None or given.citations or given.confidence:
             answers[metric.key] = given.model_copy(update={"note": note, "purged_note_sha256": None})
     return Content(
         answers, content.invalid, clean_text(content.note, "The note"), clean_text(content.reason, "The reason")
     )
+
+
+def _bare(citation: Citation) -> Citation:
+    """The place alone. Submitting fills in the rest again."""
+    return Citation(source=citation.source, start=citation.start, end=citation.end)
 
 
 def with_quotes(content: Content, run: Run) -> Content:

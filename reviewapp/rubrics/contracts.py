@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
+from reviewapp.inputs import is_storable, storable
 from reviewapp.rubrics.models import Category, Metric, RubricVersion
 from scoring.answers import Answer
 from scoring.base import InputError
@@ -54,9 +55,12 @@ def definition_of(version: RubricVersion) -> dict[str, Any]:
     return {"name": version.name, "title": version.title, "description": version.description, "categories": categories}
 
 
-def write_rows(draft: RubricVersion, rubric: Rubric, meanings: Mapping[str, str]) -> None:
-    if r"\u0000" in rubric.model_dump_json().replace("\\\\", ""):
+def refuse_unstorable(rubric: Rubric) -> None:
+    if not is_storable(rubric.model_dump(mode="json")):
         raise InputError(f"The text of rubric {rubric.name} holds a NUL character, which cannot be stored. Remove it.")
+
+
+def write_rows(draft: RubricVersion, rubric: Rubric, meanings: Mapping[str, str]) -> None:
     for position, spec in enumerate(rubric.categories):
         category = Category.objects.create(version=draft, key=spec.key, title=spec.title, position=position)
         Metric.objects.bulk_create(
@@ -78,7 +82,7 @@ def last_version(name: str) -> RubricVersion | None:
 
 def find_version(reference: str, *, even_retired: bool = False) -> RubricVersion:
     """`NAME` is its latest published version, and `NAME@2` that one, which with `even_retired` may be retired."""
-    name, _, number = reference.partition("@")
+    name, _, number = storable(reference).partition("@")
     published = RubricVersion.objects.filter(status=RubricVersion.Status.PUBLISHED)
     versions = RubricVersion.objects.all() if number and even_retired else published
     matches = versions.filter(name=name).order_by("-number")

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from reviewapp.access import Ability, Actor, require
 from reviewapp.audit import trail
 from reviewapp.inputs import Conflict
-from reviewapp.rubrics.contracts import definition_of, last_version, write_rows
+from reviewapp.rubrics.contracts import definition_of, last_version, refuse_unstorable, write_rows
 from reviewapp.rubrics.models import Category, Metric, RubricVersion
 from reviewapp.rubrics.publishing import publish_rubric
 from scoring.base import InputError, describe_errors, digest_json
@@ -63,6 +63,7 @@ def start_draft(*, actor: Actor, name: str, source: Rubric | None = None) -> Rub
         raise InputError(f"{name} already has a draft. Go on with that one, or discard it first.")
     draft = RubricVersion(name=name, author=actor.name)
     if source:
+        refuse_unstorable(source)
         draft.title, draft.description = source.title if source.name == name else "", source.description
     draft.save()
     if source:

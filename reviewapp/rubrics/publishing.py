@@ -7,7 +7,7 @@ from django.db import transaction
 from reviewapp.access import Ability, Actor, require
 from reviewapp.audit import trail
 from reviewapp.inputs import clean_text
-from reviewapp.rubrics.contracts import contract_of, last_version, write_rows
+from reviewapp.rubrics.contracts import contract_of, last_version, refuse_unstorable, write_rows
 from reviewapp.rubrics.models import RubricVersion
 from scoring.base import InputError
 from scoring.rubric import Rubric
@@ -31,6 +31,7 @@ def publish_rubric(*, actor: Actor, rubric: Rubric, cosmetic: Collection[str] = 
     require(actor, Ability.ADMINISTER)
     if strays := [key for key in cosmetic if key not in rubric.metrics]:
         raise InputError(f"cosmetic: {rubric.name} has no metric {strays[0]!r}. {hint(strays[0], rubric.metrics)}")
+    refuse_unstorable(rubric)
     reason = clean_text(reason, "The reason")
     trail.lock()
     last = last_version(rubric.name)
