@@ -5,14 +5,31 @@ window.reviewapp = {
   // Read afresh each time: signing in again in another tab changes it.
   csrfToken: () => document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "",
 
+  // The browser's storage can be full or switched off, and nothing may depend on it. A null value removes the entry.
+  recall(name) {
+    try {
+      return localStorage.getItem(name);
+    } catch {
+      return null;
+    }
+  },
+  remember(name, value) {
+    try {
+      value === null ? localStorage.removeItem(name) : localStorage.setItem(name, value);
+      return true;
+    } catch {
+      return false;
+    }
+  },
+
   isTyping: (event) =>
     event.isComposing || event.target.matches?.("textarea, select, input:not([type=radio], [type=checkbox])"),
 
   // Whether a key press is a shortcut, and not typing, a browser command or part of a dialog.
   isShortcut: (event) =>
     !(reviewapp.isTyping(event) || event.metaKey || event.ctrlKey || event.altKey || event.defaultPrevented) &&
-    !document.querySelector("dialog[open]") &&
-    (localStorage.getItem("shortcuts") !== "off" || event.key.length > 1),
+    !document.querySelector("dialog[open], form[inert]") &&
+    (reviewapp.recall("shortcuts") !== "off" || event.key.length > 1),
 
   // `keys` maps a key to what it does.
   onKeys(keys) {

@@ -13,6 +13,9 @@
   let saved = read();
   let sending = null; // What the request under way holds.
   let wantsSubmit = false;
+  let submitFailed = false;
+  let lastFocus = null;
+  let whenSaved = null; // A skip or flag that waits for the last change.
   let stopped = false; // After a conflict or a submission, this page saves no more.
   let failures = 0;
   let timer = null;
@@ -23,13 +26,14 @@
 
   const unsaved = () => Object.entries(read()).filter(([name, value]) => saved[name] !== value);
 
-  function keep(changes = unsaved()) {
-    try {
-      if (changes.length) localStorage.setItem(form.dataset.store, JSON.stringify(changes));
-      else localStorage.removeItem(form.dataset.store);
-    } catch {
-      // Storage is full or off. Saving to the server still works, and leaving the page warns.
-    }
+  const keep = (changes = unsaved()) => reviewapp.remember(form.dataset.store, changes.length ? JSON.stringify(changes) : null);
+
+  // The form takes no input meanwhile: a key meant for the next run would change this review, or be dropped unseen.
+  function setSubmitting(on) {
+    if (on === wantsSubmit) return;
+    if (on) lastFocus = document.activeElement;
+    form.inert = wantsSubmit = on;
+    if (!on) lastFocus.focus({ preventScroll: true });
   }
 
   function say(kind, text) {
@@ -69,17 +73,21 @@
     stopped = isSubmit;
     keep();
     if (isSubmit) return say("saved", "Submitted ✓");
-    if (!unsaved().length) say("saved", "Saved ✓");
+    if (submitFailed) showTrouble("Your answers are saved, but not submitted. Submit again.", "");
+    say(...(unsaved().length ? ["saving", "Saving…"] : ["saved", "Saved ✓"]));
     send();
   }
 
   function failed(xhr, isSubmit) {
-    const kept = isSubmit ? "Not submitted. Your answers are kept here; submit again once this clears." : "Your answers are kept here, and will be saved as soon as possible.";
+    // A submit that waited for this save holds all that the save did.
+    if (wantsSubmit && !isSubmit) return send();
+    setSubmitting(false);
+    submitFailed ||= isSubmit;
+    const kept = submitFailed ? "Not submitted. Your answers are kept here; submit again once this clears." : "Your answers are kept here, and will be saved as soon as possible.";
     if (xhr.status === 409) {
       stopped = true;
       return showTrouble(xhr.responseText, "conflict");
     }
-    wantsSubmit = false;
     showTrouble(`${reviewapp.errorText(xhr)} ${kept}`, xhr.status === 401 ? "signed-out" : "");
     timer = setTimeout(send, Math.min(5000, 500 * 2 ** failures++));
   }
@@ -90,16 +98,21 @@
     setTimeout(() => {
       sending = null;
       if (xhr.status === 422) {
-        wantsSubmit = false;
+        setSubmitting(false);
+        submitFailed = false;
+        trouble.hidden = !failures;
         reviewapp.form.showGaps(JSON.parse(xhr.responseText));
         changed(0);
       } else if (xhr.status !== 200) failed(xhr, isSubmit);
       else if (!isSubmit) succeeded(sent, false);
+      if (sending) return;
+      whenSaved?.();
+      whenSaved = null;
     });
   });
 
   // htmx follows a submission's redirect before it reports the request's end.
-  submitter.addEventListener("htmx:beforeOnLoad", ({ detail: { xhr } }) => xhr.status === 200 && succeeded(read(), true));
+  submitter.addEventListener("htmx:beforeOnLoad", ({ detail: { xhr } }) => xhr.status === 200 && succeeded(sending, true));
 
   form.addEventListener("htmx:afterSwap", () => {
     for (const heading of form.querySelectorAll("[data-average-of]")) {
@@ -111,9 +124,22 @@
   form.addEventListener("input", () => changed(600));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    wantsSubmit = true;
+    if (stopped) return;
+    setSubmitting(true);
     send();
   });
+
+  // Skipping promises to keep the draft, and leaving the page would cut off its save. After a failure, leaving warns.
+  document.querySelector("#pass-on form").addEventListener("submit", (event) => {
+    event.target.elements.csrfmiddlewaretoken.value = reviewapp.csrfToken();
+    if (failures || stopped || !(sending || unsaved().length)) return;
+    event.preventDefault();
+    whenSaved = () => event.target.closest("dialog").open && event.target.requestSubmit(event.submitter);
+    send();
+  });
+
+  // Back can bring this page out of the browser's cache as it was left, when it would save no more.
+  addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
   addEventListener("focus", () => failures && send());
   addEventListener("online", send);
 
@@ -126,14 +152,13 @@
 
   addEventListener("beforeunload", (event) => {
     if (!unsaved().length) return;
-    keep();
-    if (failures || !localStorage.getItem(form.dataset.store)) event.preventDefault();
+    if (!keep() || failures) event.preventDefault();
   });
 
   for (const type of ["keydown", "pointermove", "wheel"]) addEventListener(type, () => (lastActive = Date.now()), { passive: true });
   setInterval(() => !document.hidden && Date.now() - lastActive < IDLE_SECONDS * 1000 && elements.seconds.value++, 1000);
 
-  const left = JSON.parse(localStorage.getItem(form.dataset.store) ?? "[]").filter(([name, value]) => name in saved && saved[name] !== value);
+  const left = JSON.parse(reviewapp.recall(form.dataset.store) ?? "[]").filter(([name, value]) => name in saved && saved[name] !== value);
   for (const [name, value] of left) {
     if (elements[name] instanceof RadioNodeList) for (const radio of elements[name]) radio.checked = radio.value === value;
     else elements[name].value = value;

@@ -26,7 +26,7 @@ reviewapp.evidence = (() => {
     const pane = paneOf(name);
     if (!pane.contains(cursor)) mark(null);
     if (pane.dataset.from && !pane.firstElementChild) {
-      const view = name === "diff" ? `?view=${localStorage.getItem("diff-view")}` : "";
+      const view = name === "diff" ? `?view=${reviewapp.recall("diff-view")}` : "";
       await (loading[name] ??= load(pane.dataset.from + view, pane).finally(() => delete loading[name]));
     }
   }
@@ -139,7 +139,7 @@ reviewapp.evidence = (() => {
       go(link.hash.slice(1));
     } else if (control === railToggle) railToggle.setAttribute("aria-expanded", railToggle.ariaExpanded !== "true");
     else if (control?.dataset.view) {
-      localStorage.setItem("diff-view", control.dataset.view);
+      reviewapp.remember("diff-view", control.dataset.view);
       load(`diff/?view=${control.dataset.view}`, paneOf("diff")).then(() => mark(null));
     } else if (control?.role === "tab") openTab(control.id.slice(4));
     else if (control) filter(control.dataset.show);
@@ -171,8 +171,8 @@ reviewapp.evidence = (() => {
   });
 
   const shortcuts = document.getElementById("shortcuts");
-  shortcuts.checked = localStorage.getItem("shortcuts") !== "off";
-  shortcuts.addEventListener("change", () => localStorage.setItem("shortcuts", shortcuts.checked ? "on" : "off"));
+  shortcuts.checked = reviewapp.recall("shortcuts") !== "off";
+  shortcuts.addEventListener("change", () => reviewapp.remember("shortcuts", shortcuts.checked ? "on" : "off"));
 
   addEventListener("hashchange", () => go(location.hash.slice(1)));
   document.addEventListener("DOMContentLoaded", () => go(location.hash.slice(1) || root.dataset.opening));
