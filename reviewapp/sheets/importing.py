@@ -1,5 +1,6 @@
 """Import a score sheet into a batch: all of it, or nothing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.db import transaction
@@ -14,7 +15,7 @@ from reviewapp.projects.models import Batch, FailedFile, Project
 from reviewapp.projects.sealing import seal_batch
 from reviewapp.reviews.ledger import NewRevision, add_revisions
 from reviewapp.reviews.models import Claim
-from reviewapp.reviews.records import CHUNK
+from reviewapp.reviews.records import slices
 from reviewapp.rubrics.models import RubricVersion
 from reviewapp.runs.models import Run
 from reviewapp.runs.storing import prepare_run, store_runs
@@ -63,6 +64,7 @@ def import_sheet(
     if batch.rubric_version_id != read_under:
         raise Conflict(f"Batch {batch.name!r} has just moved to {batch.contract}. Import the sheet again.")
     plan = plan_import(actor=actor, batch=batch, sheet=sheet, create_runs=create_runs, judge=judge, reviewer=reviewer)
+    _release_claims(batch, plan.writes)
     if plan.new_runs:
         _create_runs(actor, batch, plan.new_runs, sheet.name)
         # Before the reviews, so that those of runs outside a sample count as picked by hand.
@@ -72,24 +74,22 @@ def import_sheet(
     for user in plan.new_reviewers:
         user.pk = add_user(actor, user.username, kind=user.kind).pk
     if writes := plan.writes:
-        for start in range(0, len(writes), CHUNK):
-            _add_reviews(actor, batch, writes[start : start + CHUNK])
+        for chunk in slices(writes):
+            _add_reviews(actor, batch, chunk)
         after = {"file": sheet.name, "new": plan.added, "changed": plan.changed}
         trail.append(actor, trail.Event("sheet.imported", batch, after=after))
     return SheetReport(batch, plan)
 
 
 def _create_runs(actor: Actor, batch: Batch, rows: list[Run], source: str) -> None:
-    for start in range(0, len(rows), CHUNK):
-        runs = (
-            shape.Run(id=r.key, task_id=r.task_id or None, format=SHEET_FORMAT) for r in rows[start : start + CHUNK]
-        )
+    for chunk in slices(rows):
+        runs = (shape.Run(id=r.key, task_id=r.task_id or None, format=SHEET_FORMAT) for r in chunk)
         prepared = [prepare_run(shape.FoundRun(source, run, "", b"")) for run in runs]
         if refused := store_runs(actor=actor, batch=batch, runs=prepared).refused:
             raise InputError(f"{failure.source}: {failure.message}" for failure in refused)
 
 
-def _add_reviews(actor: Actor, batch: Batch, writes: list[Planned]) -> None:
+def _add_reviews(actor: Actor, batch: Batch, writes: Sequence[Planned]) -> None:
     runs = {run.key: run for run in Run.objects.filter(batch=batch, key__in={p.run.key for p in writes})}
     changes = [
         NewRevision(
@@ -104,7 +104,13 @@ def _add_reviews(actor: Actor, batch: Batch, writes: list[Planned]) -> None:
         for p in writes
     ]
     add_revisions(actor, batch, changes)
-    # A claim of someone whose review is now complete would keep the run's other slot from everyone else.
-    done = {(runs[p.run.key].pk, p.reviewer.pk) for p in writes if p.verdict}
-    claims = Claim.objects.filter(run__in=list(runs.values()))
+
+
+def _release_claims(batch: Batch, writes: Sequence[Planned]) -> None:
+    """A claim of someone whose review is now complete would keep the run's other slot from everyone else.
+
+    Before the trail is locked: deactivating a grader takes their claims first, and then waits for the trail.
+    """
+    done = {(p.run.pk, p.reviewer.pk) for p in writes if p.verdict}
+    claims = Claim.objects.filter(run__batch=batch)
     claims.filter(pk__in=[claim.pk for claim in claims if (claim.run_id, claim.reviewer_id) in done]).delete()

@@ -48,5 +48,8 @@ def remove_webhook(*, actor: Actor, hook: Webhook) -> None:
 @transaction.atomic
 def send_trial(*, actor: Actor, hook: Webhook) -> None:
     require(actor, Ability.ADMINISTER, hook.project)
+    # The row before the trail, as a removal takes them.
+    if not Webhook.objects.select_for_update(no_key=True).filter(pk=hook.pk).first():
+        raise InputError("That webhook has just been removed.")
     trial_message(hook).save()
     trail.append(actor, trail.Event("project.webhook_tested", hook.project.name, after={"webhook": hook.host}))
