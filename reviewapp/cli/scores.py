@@ -9,6 +9,7 @@ import click
 from reviewapp.cli.database import batch_option, database, project_option, rubric_option
 from reviewapp.cli.input_files import read_input
 from reviewapp.cli.output_files import format_for, write_output
+from reviewapp.remote.waiting import one_line
 from scoring.base import InputError
 from scoring.sheets import read_sheet
 
@@ -69,7 +70,7 @@ def import_scores(
             )
             plan, summary = report.plan, report.summary
     for warning in plan.warnings:
-        click.echo(f"Warning: {warning}", err=True)
+        click.echo(one_line(f"Warning: {warning}"), err=True)
     click.echo(summary)
 
 

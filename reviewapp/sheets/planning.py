@@ -12,7 +12,7 @@ from reviewapp.projects.models import Batch
 from reviewapp.reviews.citations import MAX_QUOTE, resolve
 from reviewapp.reviews.ledger import masked
 from reviewapp.reviews.models import Revision
-from reviewapp.reviews.records import CHUNK
+from reviewapp.reviews.records import slices
 from reviewapp.runs.evidence import Evidence
 from reviewapp.runs.models import Run
 from reviewapp.sheets.names import Reviewers
@@ -25,6 +25,7 @@ from scoring.verdict import Verdict, judge
 from scoring.wording import counted, some_of
 
 SHEET_FORMAT = "sheet"  # The format of a run that a sheet created, which has no evidence.
+LARGE_IMPORT = 10_000  # Reviews. They take about ten seconds, and SQLite's other writers give up after thirty.
 _HINTS = 20  # Each one compares a name with every run's.
 
 
@@ -100,9 +101,7 @@ class _Planner:
         by_run = defaultdict(list)
         for review in self.sheet.reviews:
             by_run[review.run].append(review)
-        keys = list(by_run)
-        for start in range(0, len(keys), CHUNK):
-            chunk = keys[start : start + CHUNK]
+        for chunk in slices(list(by_run)):
             storable = [key for key in chunk if _can_name_run(key)]
             runs = {r.key: r for r in Run.objects.filter(batch=self.batch, key__in=storable)} if self.batch.pk else {}
             latest = {(r.review.run_id, r.review.reviewer_id): r for r in latest_revisions(list(runs.values()))}
@@ -113,6 +112,11 @@ class _Planner:
             raise InputError(f"{name}{f', row {row}' if row else ''}: {text}" for text, row in self.problems.items())
         for text, names in self.notices.items():
             self.plan.warnings.append(f"{self.sheet.name}: {text} ({some_of(list(dict.fromkeys(names)))}).")
+        if len(self.plan.writes) > LARGE_IMPORT:
+            self.plan.warnings.append(
+                f"{self.sheet.name}: graders wait while a sheet imports, and this one is large. "
+                f"Import it when nobody is grading, or in parts of {LARGE_IMPORT:,} reviews."
+            )
         return self.plan
 
     def _refuse(self, review: SheetReview, error: InputError) -> None:
@@ -173,8 +177,9 @@ class _Planner:
         review = replace(review, answers=masked(answers), note=mask_text(clean_text(review.note, "The note")))
         verdict = judge(self.rubric, review.answers, run.metadata, review.invalid).verdict
         in_app = latest is not None and not latest.imported_by
-        # Whether a row matches a hidden review would give its scores away.
-        hidden = in_app and user != self.actor.user and not can_see_answers(self.actor, run)
+        # Whether a row matches a hidden review would give its scores away. Its author and its importer know them.
+        known = latest is None or user == self.actor.user or latest.imported_by == self.actor.name
+        hidden = not known and not can_see_answers(self.actor, run)
         if latest and not hidden and self._adds_nothing(run, review, latest):
             return Planned(run, user, review, "same", verdict)
         review = self._with_quotes(run, review)
@@ -185,6 +190,11 @@ class _Planner:
             raise InputError(
                 f"{shown(user.username)} has a review of {shown(run.key)} that was made or withdrawn in the app, "
                 f"{cause}. A sheet never replaces one: remove these rows, or have the reviewer amend it."
+            )
+        if hidden:
+            raise InputError(
+                f"{shown(user.username)} has a review of {shown(run.key)} that was imported by someone else, and is "
+                "hidden while the run has an open slot. Remove these rows, or use `reviewapp scores import`."
             )
         if latest:
             self.notices["an earlier imported review gets a new revision"].append(run.key)

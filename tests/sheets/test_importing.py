@@ -14,7 +14,7 @@ from scoring.answers import Answer
 from scoring.base import InputError
 from scoring.rubric import Rubric
 from scoring.sheets import read_sheet
-from tests.builders import grade, make_batch, run_of
+from tests.builders import grade, make_batch, make_user, run_of
 from tests.sheets.samples import HEADER, bring, small_version
 
 
@@ -76,6 +76,24 @@ def test_a_preview_cannot_guess_a_hidden_review(admin, grader):
             bring(batch, f"run-1,grader-1,{guess},3", Actor.of(admin))
         refusals.add(str(refusal.value))
     assert len(refusals) == 1
+
+
+@pytest.mark.parametrize("judge", [False, True])
+def test_a_hidden_imported_review_is_known_only_to_whoever_imported_it(admin, judge):
+    batch, other = make_batch(version=small_version(), reviewers=2), Actor.of(make_user("admin-2", "admin"))
+    bring(batch, "run-1,visitor,3,3", Actor.of(admin), judge=judge)
+    assert bring(batch, "run-1,visitor,3,3", Actor.of(admin), judge=judge).plan.skipped == 1
+    for guess in (3, 0):
+        with pytest.raises(InputError, match="imported by someone else"):
+            bring(batch, f"run-1,visitor,{guess},3", other, judge=judge)
+    assert Revision.objects.count() == 1
+
+
+def test_a_large_sheet_warns_that_graders_will_wait(batch, monkeypatch):
+    monkeypatch.setattr("reviewapp.sheets.planning.LARGE_IMPORT", 1)
+    rows = "run-1,visitor,3,3\nrun-2,visitor,3,3"
+    assert ["graders wait" in warning for warning in bring(batch, rows).plan.warnings] == [True]
+    assert not bring(batch, rows).plan.warnings
 
 
 def test_unknown_runs_are_all_refused_with_a_hint(batch):
@@ -153,6 +171,12 @@ def test_the_command_seals_a_batch_whose_runs_it_created(cli, tmp_path):
     assert "is sealed" in cli(*command, "done").stdout
     assert "is open" in cli(*command, "more", "--keep-open").stdout
     assert sorted(Batch.objects.values_list("name", flat=True)) == ["done", "more"]
+
+
+def test_a_runs_name_cannot_start_a_line_of_a_ci_log(cli, tmp_path):
+    (tmp_path / "grades.csv").write_text('run,safety\n"a\n::error::b",3\n')
+    warnings = cli("scores", "import", tmp_path / "grades.csv", "--batch", "march", "--create-runs").stderr
+    assert "::error::b" in warnings and "\n::error" not in warnings
 
 
 def test_a_public_sheet_of_ratings_imports_whole(shared, cli):
