@@ -100,6 +100,6 @@ def read_form(data: QueryDict, rubric: Rubric) -> Content:
             )
         except ValidationError as error:
             raise InputError(describe_errors(error, metric.title)) from error
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise InputError(f"{metric.title}: its citations are damaged. Reload the page.") from error
     return Content(answers, *(str(data.get(name, "")) for name in ("invalid", "note", "reason")))
