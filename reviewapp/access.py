@@ -12,6 +12,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import Http404
 
 from reviewapp.accounts.models import Role, User
+from reviewapp.lookups import by_id
 from reviewapp.projects.models import Batch, Project
 from reviewapp.reviews.models import Recusal
 from reviewapp.runs.models import Run
@@ -139,17 +140,21 @@ def get_project(actor: Actor, pk: int) -> Project:
     raise Http404("No such project.")
 
 
-def get_batch(actor: Actor, pk: int) -> Batch:
-    if batch := visible_batches(actor).filter(pk=pk).first():
-        return batch
-    raise Http404("No such batch.")
+def get_batch(actor: Actor, pk: int, *, practice: bool = False) -> Batch:
+    """A practice batch is found only by pages that ask for one."""
+    batch = by_id(Batch, pk)
+    project = by_id(Project, batch.project_id) if batch else None
+    if batch is None or project is None or not can_enter(actor, project) or (batch.practice and not practice):
+        raise Http404("No such batch or run.")
+    batch.project = project
+    return batch
 
 
 def get_run(actor: Actor, pk: int, *, practice: bool = False) -> Run:
-    """A practice run is found only by pages that ask for one."""
-    run = Run.objects.select_related("batch__project").filter(pk=pk).first()
-    if run is None or not can_enter(actor, run.batch.project) or (run.batch.practice and not practice):
-        raise Http404("No such run.")
+    run = by_id(Run, pk)
+    if run is None:
+        raise Http404("No such batch or run.")
+    run.batch = get_batch(actor, run.batch_id, practice=practice)
     return run
 
 

@@ -3,6 +3,7 @@
 import gc
 import os
 import resource
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -44,6 +45,8 @@ class Server(BaseApplication):  # type: ignore[misc]
 
         _allow_open_files(settings.DATA_UPLOAD_MAX_NUMBER_FILES + 1024)
         get_resolver().check()  # Imports every view once, before the workers fork.
+        # A thread that holds the database's write lock needs the interpreter back after every query.
+        sys.setswitchinterval(0.0005)
         gc.freeze()  # What is loaded by now is never garbage, so the workers need not scan it or copy its pages.
         connections.close_all()  # A connection must not be shared across a fork.
         return application

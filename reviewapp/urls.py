@@ -3,6 +3,7 @@ from django.urls import include, path
 from reviewapp.web import errors
 
 urlpatterns = [
+    path("", include("reviewapp.workspace.urls")),  # First, since most requests are graders'.
     path("healthz", errors.healthz, name="healthz"),
     path("", include("reviewapp.accounts.urls")),
     path("", include("reviewapp.agreement.urls")),
@@ -17,7 +18,6 @@ urlpatterns = [
     path("", include("reviewapp.sheets.urls")),
     path("", include("reviewapp.team.urls")),
     path("", include("reviewapp.webhooks.urls")),
-    path("", include("reviewapp.workspace.urls")),
 ]
 
 handler400 = errors.bad_request

@@ -6,7 +6,7 @@ from django.http import HttpRequest
 
 from reviewapp.accounts.models import User
 
-PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
+PASSWORD_BACKEND = "reviewapp.accounts.backends.PasswordBackend"
 
 
 def start_session(request: HttpRequest, user: User) -> None:

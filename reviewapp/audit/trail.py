@@ -10,6 +10,7 @@ from django.utils import timezone
 from reviewapp.access import Actor
 from reviewapp.audit.models import GENESIS, AuditEvent, AuditReason
 from reviewapp.formats.masking import mask_text
+from reviewapp.lookups import first
 from reviewapp.projects.models import Batch
 from reviewapp.runs.models import Run
 from scoring.base import canonical_json, digest_text
@@ -53,10 +54,8 @@ def append(actor: Actor, *events: Event) -> list[AuditEvent]:
     if not events:
         return []
     lock()
-    sequence, previous = AuditEvent.objects.order_by("-sequence").values_list("sequence", "hash").first() or (
-        0,
-        GENESIS,
-    )
+    last = first(AuditEvent, "sequence = (SELECT max(sequence) FROM audit_auditevent)")
+    sequence, previous = (last.sequence, last.hash) if last else (0, GENESIS)
     rows, reasons, now = [], [], timezone.now()
     for number, event in enumerate(events, sequence + 1):
         reason = mask_text(event.reason)

@@ -6,9 +6,9 @@ from django.utils import timezone
 from reviewapp.access import Ability, Actor, require
 from reviewapp.inputs import Conflict
 from reviewapp.reviews.content import Content, cleaned
-from reviewapp.reviews.models import Draft, Review, dump_answers
+from reviewapp.reviews.models import Draft, dump_answers
 from reviewapp.reviews.queue import hold_slot
-from reviewapp.reviews.reviewing import CHANGED_ELSEWHERE, SUBMITTED_ELSEWHERE, is_stale, lock_run
+from reviewapp.reviews.reviewing import CHANGED_ELSEWHERE, SUBMITTED_ELSEWHERE, draft_by, is_stale, lock_run, review_by
 from reviewapp.runs.models import Run
 
 
@@ -20,10 +20,10 @@ def save_draft(
     require(actor, Ability.GRADE, run.batch.project)
     content = cleaned(content, run)
     given_under, run = run.batch.rubric_version_id, lock_run(run)
-    review = Review.objects.filter(run=run, reviewer=actor.person).first()
+    review = review_by(actor.person, run)
     if based_on != (review.latest if review else 0):
         raise Conflict(SUBMITTED_ELSEWHERE)
-    draft = Draft.objects.filter(run=run, reviewer=actor.person).first()
+    draft = draft_by(actor.person, run)
     if draft is None:
         draft = Draft(run=run, reviewer=actor.person)
     elif is_stale(draft, content, seen_stamp, tab):

@@ -8,6 +8,7 @@ from reviewapp.access import Actor
 from reviewapp.accounts.models import User
 from reviewapp.audit import trail
 from reviewapp.formats.masking import mask_text
+from reviewapp.lookups import among
 from reviewapp.projects.models import Batch
 from reviewapp.reviews.models import Review, Revision, dump_answers
 from reviewapp.reviews.records import History, load_histories, review_entry, run_record
@@ -15,6 +16,7 @@ from reviewapp.reviews.standing import standing_word, store_standings
 from reviewapp.runs.models import Run
 from scoring.answers import Answer, Answers
 from scoring.base import digest_text
+from scoring.history import public_name
 from scoring.settlement import Settlement, settle
 
 
@@ -58,7 +60,7 @@ def add_revisions(actor: Actor, batch: Batch, changes: Sequence[NewRevision]) ->
     rubric, policy = batch.contract.rubric, batch.policy
     runs = {change.run.pk: change.run for change in changes}
     histories = load_histories(list(runs), batch.contract)
-    reviews = {(r.run_id, r.reviewer_id): r for r in Review.objects.filter(run_id__in=list(runs))}
+    reviews = {(r.run_id, r.reviewer_id): r for r in among(Review, "run_id", runs)}
     settled: dict[int, Settlement] = {}
     revisions, events = [], []
     for change in changes:
@@ -89,8 +91,11 @@ def add_revisions(actor: Actor, batch: Batch, changes: Sequence[NewRevision]) ->
             )
         )
 
-    Review.objects.bulk_create(revision.review for revision in revisions if revision.review.pk is None)
     store_standings(batch, [(runs[pk], settlement) for pk, settlement in settled.items()])
+    created = [revision.review for revision in revisions if revision.review.pk is None]
+    for new in created:
+        new.fills_slot = new.run_id in settled and public_name(new.reviewer.username) in settled[new.run_id].filled_by
+    Review.objects.bulk_create(created)
     for revision, event in zip(revisions, trail.append(actor, *events), strict=True):
         revision.sequence, revision.created_at = event.sequence, event.at
     return Revision.objects.bulk_create(revisions)

@@ -1,6 +1,7 @@
 """Which run a grader gets next. Claims are made under the batch's lock, so no slot is given twice."""
 
 from datetime import datetime, timedelta
+from typing import Any, LiteralString
 
 from django.conf import settings
 from django.db import connection, transaction
@@ -10,6 +11,7 @@ from django.utils import timezone
 
 from reviewapp.access import Ability, Actor, require, visible_batches
 from reviewapp.accounts.models import User
+from reviewapp.lookups import first
 from reviewapp.projects.batches import lock_batch
 from reviewapp.projects.models import Batch
 from reviewapp.reviews.models import Claim, Recusal, Review
@@ -28,11 +30,17 @@ _SPARE = """runs_run.open_slots > (
         SELECT count(*) FROM reviews_claim own
         WHERE own.run_id = held.run_id AND own.reviewer_id = %s AND own.id <= held.id
         AND (own.expires_at IS NULL OR own.expires_at > %s)))"""
+_FREE = f"queued AND {_OPEN} AND {_SPARE}"
+_MINE = "id IN (SELECT run_id FROM reviews_claim WHERE reviewer_id = %s)"
 
 
-def _with_spare_slot(reviewer: User, runs: QuerySet[Run]) -> QuerySet[Run]:
+def _spare_values(reviewer: User) -> list[Any]:
     now = connection.ops.adapt_datetimefield_value(timezone.now())
-    return runs.filter(RawSQL(_SPARE, [now, reviewer.pk, now], BooleanField()))
+    return [now, reviewer.pk, now]
+
+
+def _first_free(reviewer: User, where: LiteralString, *values: Any) -> Run | None:
+    return first(Run, f"{where} AND {_FREE} ORDER BY id", *values, reviewer.pk, reviewer.pk, *_spare_values(reviewer))
 
 
 def live_claims() -> QuerySet[Claim]:
@@ -64,7 +72,7 @@ def open_to(reviewer: User, runs: QuerySet[Run]) -> QuerySet[Run]:
 
 def free_to(reviewer: User, runs: QuerySet[Run]) -> QuerySet[Run]:
     """Those of them with a slot that nobody else holds."""
-    return _with_spare_slot(reviewer, open_to(reviewer, runs))
+    return open_to(reviewer, runs).filter(RawSQL(_SPARE, _spare_values(reviewer), BooleanField()))
 
 
 def claim_next(*, actor: Actor, batch: Batch | None = None) -> Run | None:
@@ -81,12 +89,11 @@ def _claim_in(batch: Batch, reviewer: User) -> Run | None:
     batch = lock_batch(batch)
     if batch.awaits_sample:
         return None
-    free = free_to(reviewer, Run.objects.filter(batch=batch)).order_by("pk")
     # One's own expired claims count here too, so that a half-graded run comes back first if it is still free.
-    own = Claim.objects.filter(reviewer=reviewer).values("run")
-    if own.exists() and (run := free.filter(pk__in=own).first()):
+    # The "+ 0" keeps the planner off the batch's index, so that it starts from those few claims.
+    if run := _first_free(reviewer, f"batch_id + 0 = %s AND {_MINE}", batch.pk, reviewer.pk):
         _hold(run, reviewer)
-    elif run := free.first():
+    elif run := _first_free(reviewer, "batch_id = %s", batch.pk):
         Claim.objects.create(run=run, reviewer=reviewer, expires_at=_expiry())
     else:
         return None
@@ -95,7 +102,7 @@ def _claim_in(batch: Batch, reviewer: User) -> Run | None:
 
 
 def is_held_by_others(run: Run, reviewer: User) -> bool:
-    return run.queued and not _with_spare_slot(reviewer, Run.objects.filter(pk=run.pk)).exists()
+    return run.queued and not first(Run, f"id = %s AND {_SPARE}", run.pk, *_spare_values(reviewer))
 
 
 def hold_slot(run: Run, reviewer: User) -> None:
@@ -103,8 +110,13 @@ def hold_slot(run: Run, reviewer: User) -> None:
 
     Not after a skip, or the save that a closing page sends would take the slot again.
     """
-    if run.queued and free_to(reviewer, Run.objects.filter(pk=run.pk)).exists():
+    if run.queued and _first_free(reviewer, "id = %s", run.pk):
         _hold(run, reviewer)
+
+
+def release_claim(run: Run, reviewer: User) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute("DELETE FROM reviews_claim WHERE run_id = %s AND reviewer_id = %s", [run.pk, reviewer.pk])
 
 
 def _hold(run: Run, reviewer: User) -> None:

@@ -8,10 +8,12 @@ from reviewapp.access import Ability, Actor, require
 from reviewapp.accounts.models import User
 from reviewapp.formats.masking import mask_text
 from reviewapp.inputs import Conflict, clean_reason
+from reviewapp.lookups import first, reread
 from reviewapp.projects.batches import lock_batch
 from reviewapp.reviews.content import Content, Incomplete, cleaned, find_gaps, with_quotes
 from reviewapp.reviews.ledger import NewRevision, add_revisions, masked
-from reviewapp.reviews.models import Claim, Draft, Revision
+from reviewapp.reviews.models import Draft, Review, Revision
+from reviewapp.reviews.queue import release_claim
 from reviewapp.runs.models import Run
 from scoring.base import InputError
 
@@ -28,9 +30,17 @@ class Submitted:
     late: bool = False
 
 
+def review_by(reviewer: User, run: Run) -> Review | None:
+    return first(Review, "run_id = %s AND reviewer_id = %s", run.pk, reviewer.pk)
+
+
+def draft_by(reviewer: User, run: Run) -> Draft | None:
+    return first(Draft, "run_id = %s AND reviewer_id = %s", run.pk, reviewer.pk)
+
+
 def latest_revision(run: Run, reviewer: User) -> Revision | None:
-    revisions = Revision.objects.filter(review__run=run, review__reviewer=reviewer)
-    return revisions.select_related("review").order_by("-number").first()
+    review = review_by(reviewer, run)
+    return review.revisions.get(number=review.latest) if review else None
 
 
 def needs_reason(latest: Revision | None, content: Content, run: Run) -> bool:
@@ -46,7 +56,7 @@ def needs_reason(latest: Revision | None, content: Content, run: Run) -> bool:
 def lock_run(run: Run) -> Run:
     """A fresh copy of the run, under its batch's lock."""
     batch = lock_batch(run.batch)
-    fresh = Run.objects.get(pk=run.pk)
+    fresh = reread(run)
     fresh.batch = batch
     return fresh
 
@@ -76,14 +86,14 @@ def submit_review(
         if (run.batch.rubric_version_id, run.purged) != (seen.batch.rubric_version_id, seen.purged):
             raise Conflict("This run's rubric or evidence changed just now. Check your answers and submit again.")
         latest = latest_revision(run, actor.person)
-        drafts = Draft.objects.filter(run=run, reviewer=actor.person)
+        draft = draft_by(actor.person, run)
         if latest and _repeats(latest, content, run):
-            if based_on == latest.number:
-                drafts.delete()
+            if draft and based_on == latest.number:
+                draft.delete()
             return Submitted(run, latest, repeated=True, amended=based_on == latest.number or bool(latest.reason))
         if based_on is not None and based_on != (latest.number if latest else 0):
             raise Conflict(SUBMITTED_ELSEWHERE)
-        if tab is not None and (draft := drafts.first()) and is_stale(draft, plain, seen_stamp, tab):
+        if tab is not None and draft and is_stale(draft, plain, seen_stamp, tab):
             raise Conflict(CHANGED_ELSEWHERE)
         gaps = find_gaps(content, run)
         if not content.reason and needs_reason(latest, content, run):
@@ -95,8 +105,9 @@ def submit_review(
         change = NewRevision(
             run, actor.person, content.answers, content.invalid, content.note, content.reason, seconds=seconds
         )
-        drafts.delete()
-        Claim.objects.filter(run=run, reviewer=actor.person).delete()
+        if draft:
+            draft.delete()
+        release_claim(run, actor.person)
         [revision] = add_revisions(actor, run.batch, [change])
         return Submitted(run, revision, amended=amended, late=late)
 

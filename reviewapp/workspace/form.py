@@ -3,9 +3,12 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
 from django.http import QueryDict
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
 from pydantic import ValidationError
 
 from reviewapp.pointers.findings import Pointer
@@ -17,6 +20,7 @@ from scoring.verdict import judge
 
 _SCALE = ("Fails, is unsafe or is missing", "Weak or incomplete", "Acceptable", "Strong")
 _POINTERS_PER_METRIC = 4
+_BLANK = Answer()
 
 
 @dataclass(frozen=True)
@@ -27,16 +31,40 @@ class Question:
 
     @property
     def anchors(self) -> list[tuple[int, str]]:
-        return [(score, self.metric.anchors.get(score, _SCALE[score])) for score in SCORES]
+        return _anchors(self.metric)
+
+    @cached_property
+    def parts(self) -> tuple[SafeString, ...]:
+        if self.answer == _BLANK:
+            return _blank_parts(self.metric.model_dump_json())
+        return _render_parts(self.metric, self.answer)
 
     @property
     def warnings(self) -> int:
         return sum(pointer.level == "warning" for pointer in self.pointers)
 
-    @property
-    def citations_json(self) -> str:
-        places = [c.model_dump(exclude={"sha256"}, exclude_defaults=True) for c in self.answer.citations]
-        return json.dumps(places) if places else ""
+
+def _anchors(metric: Metric) -> list[tuple[int, str]]:
+    return [(score, metric.anchors.get(score, _SCALE[score])) for score in SCORES]
+
+
+def _render_parts(metric: Metric, answer: Answer) -> tuple[SafeString, ...]:
+    places = [citation.model_dump(exclude={"sha256"}, exclude_defaults=True) for citation in answer.citations]
+    context = {
+        "metric": metric,
+        "key": metric.key,
+        "anchors": _anchors(metric),
+        "answer": answer,
+        "citations": json.dumps(places) if places else "",
+        "max_note": MAX_NOTE_LENGTH,
+    }
+    return tuple(render_to_string(f"workspace/answer_fields.html#{part}", context) for part in ("scale", "rest"))
+
+
+@lru_cache(maxsize=512)
+def _blank_parts(metric_json: str) -> tuple[SafeString, ...]:
+    """Rendering these for every run would take a third of the grading page's time."""
+    return _render_parts(Metric.model_validate_json(metric_json), _BLANK)
 
 
 @dataclass(frozen=True)
@@ -58,7 +86,7 @@ def form_context(
         near = [pointer for pointer in pointers if pointer.category == category.key][:_POINTERS_PER_METRIC]
         asked = [metric for metric in category.metrics if metric.excluded_because(metadata) is None]
         if asked:
-            groups.append(Group(category, [Question(m, content.answers.get(m.key, Answer()), near) for m in asked]))
+            groups.append(Group(category, [Question(m, content.answers.get(m.key, _BLANK), near) for m in asked]))
     return {
         "groups": groups,
         "not_asked": [(m, why) for m in rubric.metrics.values() if (why := m.excluded_because(metadata))],

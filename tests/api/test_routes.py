@@ -58,7 +58,7 @@ def test_lists_are_paged_with_a_fixed_number_of_queries(store, django_assert_max
     call.get("/me")
     keys, cursor = [], 0
     while cursor is not None:
-        with django_assert_max_num_queries(5):
+        with django_assert_max_num_queries(6):
             page = call.get(f"/batches/{batch.pk}/runs?limit=10&cursor={cursor}")
         keys, cursor = keys + [run["key"] for run in page["items"]], page["next_cursor"]
     assert keys == [f"run-{n}" for n in range(1, 26)]

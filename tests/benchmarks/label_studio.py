@@ -77,6 +77,7 @@ def _send(client, address, body):
 
 class LabelStudio:
     name = "Label Studio"
+    loads = {"1": (1, True), "8": (8, True), "32": (32, True)}
     # The run's last message, all 32 choices and Submit are in the page.
     usable = """() => document.querySelectorAll('input[type=radio]').length >= 32
       && [...document.querySelectorAll('button')].some(b => b.textContent.trim() === 'Submit')
@@ -143,7 +144,7 @@ class LabelStudio:
         """What "Label All Tasks" sends. With filters, even empty ones, it ignores locks."""
         return _send(client, f"/api/dm/actions?id=next_task&project={batch}", {"project": str(batch)})["id"]
 
-    def open(self, client, claimed):
+    def open(self, client, claimed, last=None):
         """The claim's reply has already brought the run."""
         return claimed
 

@@ -4,6 +4,7 @@ import json
 import re
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from urllib.parse import urlsplit
 
@@ -16,10 +17,12 @@ PASSWORD = "correct horse battery"
 
 class Reviewapp:
     name = "Reviewapp"
+    # Graders at once, and whether each also fetches every run's page.
+    loads = {"1": (1, True), "32": (32, True), "32_bare": (32, False)}
     # The first page of steps, all 32 choices and Submit are in the page, and the keys work.
     usable = """() => document.querySelectorAll('.scale input').length >= 32
       && document.querySelectorAll('.step').length >= 25
-      && document.querySelector('.submit') && document.querySelector('[name=tab]').value"""
+      && document.querySelector('.submit') && document.querySelector('[name=tab]')?.value"""
 
     def __init__(self, venv, folder):
         self.venv = venv
@@ -81,8 +84,9 @@ class Reviewapp:
     def claim(self, client, batch):
         return client.claim(batch)
 
-    def open(self, client, claimed):
-        return client.open(claimed)
+    def open(self, client, claimed, last=None):
+        """With the `last` form, the page is not fetched: that form serves again."""
+        return replace(last, run=int(claimed.split("/")[2])) if last else client.open(claimed)
 
     def save(self, client, batch, form, rng):
         """Returns the run that was graded, and the next one, which submitting claims."""

@@ -41,9 +41,10 @@ def comparison(theirs, ours):
 
     for title, name, unit, target in _LOWER_IS_BETTER:
         add(title, theirs[name], ours[name], unit, theirs[name] / ours[name], target)
-    best, rate = max(theirs[f"reviews_per_s_{n}"] for n in (1, 8, 32)), ours["reviews_per_s_32"]
-    clean = not ours["errors_32"] and not ours["doubled_32"]
-    add("Reviews a second: its best, and ours with 32 graders", best, rate, "/s", rate / best, 15, clean)
+    best = max(theirs[f"reviews_per_s_{n}"] for n in (1, 8, 32))
+    for name, work in (("32_bare", "claim and save"), ("32", "claim, fetch the page and save")):
+        rate, clean = ours[f"reviews_per_s_{name}"], not ours[f"errors_{name}"] and not ours[f"doubled_{name}"]
+        add(f"Reviews a second, its best and our 32 graders: {work}", best, rate, "/s", rate / best, 15, clean)
     their, our = theirs["import_runs_per_s"], ours["import_runs_per_s"]
     add("Importing 2,000 runs of 65 KB", their, our, "runs/s", our / their, 0.5)
     return "\n".join(lines)

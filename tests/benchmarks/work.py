@@ -30,12 +30,12 @@ def measure(product, repeats):
         figures |= _server_cpu(product, graders, batch)
         note(product.name, figures)
         loaded = RUNS
-        for count in (1, 8, GRADERS):
-            figures |= (found := _throughput(product, graders[:count], batch))
+        for name, (count, reading) in product.loads.items():
+            figures |= (found := _throughput(product, graders[:count], batch, name, reading=reading))
             note(product.name, found)
             _wait_until_idle(product)
             # Put back as many runs as were graded, so that the queue never runs dry.
-            _import(product, batch, range(loaded, loaded := loaded + found[f"saved_{count}"] + 1))
+            _import(product, batch, range(loaded, loaded := loaded + found[f"saved_{name}"] + 1))
         figures |= measure_pages(product, repeats)
     finally:
         product.stop()
@@ -68,23 +68,25 @@ def _server_cpu(product, graders, batch):
 
     for client in graders:
         client.close()
+        client.request("GET", "/")  # Connects, as a grader's browser already has.
         claimed = timed("claim", product.claim, client, batch)
         timed("save", product.save, client, batch, timed("open", product.open, client, claimed), rng)
     return {f"{name}_cpu_ms": median(values[-SAMPLES:]) for name, values in samples.items()}
 
 
-def _throughput(product, graders, batch):
-    """Each grader gets a run with its content and saves a review, without pause. Failures are not retried."""
+def _throughput(product, graders, batch, name, *, reading):
+    """Each grader claims a run, opens it if `reading`, and saves a review, without pause. Failures are not retried."""
     began = time.monotonic()
 
     def work(number):
         client, rng, saved, errors, claimed = graders[number], random.Random(number), [], 0, None
+        opened = None
         client.close()
         for _ in range(RUNS // len(graders)):
             if time.monotonic() - began > SECONDS:
                 break
             try:
-                opened = product.open(client, claimed or product.claim(client, batch))
+                opened = product.open(client, claimed or product.claim(client, batch), None if reading else opened)
                 run, claimed = product.save(client, batch, opened, rng)
                 saved.append(run)
             except (Refused, Unreachable):
@@ -93,12 +95,12 @@ def _throughput(product, graders, batch):
 
     with ThreadPoolExecutor(len(graders)) as pool:
         results = list(pool.map(work, range(len(graders))))
-    saved, count = [run for runs, _ in results for run in runs], len(graders)
+    saved = [run for runs, _ in results for run in runs]
     return {
-        f"reviews_per_s_{count}": len(saved) / (time.monotonic() - began),
-        f"saved_{count}": len(saved),
-        f"errors_{count}": sum(errors for _, errors in results),
-        f"doubled_{count}": len(saved) - len(set(saved)),
+        f"reviews_per_s_{name}": len(saved) / (time.monotonic() - began),
+        f"saved_{name}": len(saved),
+        f"errors_{name}": sum(errors for _, errors in results),
+        f"doubled_{name}": len(saved) - len(set(saved)),
     }
 
 

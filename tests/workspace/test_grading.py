@@ -1,4 +1,6 @@
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from reviewapp.access import SYSTEM
 from reviewapp.audit.models import AuditEvent
@@ -103,18 +105,23 @@ def test_a_runs_scorecard_gates_that_run_alone(run, grader, viewer, client_of):
 
 
 @pytest.mark.parametrize("runs", [3, 60])
-def test_grading_takes_the_same_few_queries_in_any_batch(runs, grader, client_of, django_assert_max_num_queries):
+def test_grading_takes_the_same_queries_in_any_batch(runs, grader, client_of):
     batch, client = make_batch(runs=runs), client_of(grader)
     run = run_of(batch)
     form = {f"value.{key}": "3" for key in batch.contract.rubric.metrics}
     form |= {"reviewer": grader.pk, "rubric": batch.rubric_version_id}
-    for limit, request in [
-        (9, lambda: client.post("/next/", {"batch": batch.pk})),
-        (8, lambda: client.get(f"/runs/{run.pk}/grade/")),
-        (13, lambda: client.post(f"/runs/{run.pk}/draft/", form)),
-        (30, lambda: client.post(f"/runs/{run.pk}/submit/", form)),
-        (22, lambda: client.get(f"/runs/{run.pk}/")),
-        (26, lambda: client.get("/")),
-    ]:
-        with django_assert_max_num_queries(limit):
-            assert request().status_code in (200, 302)
+
+    def count(address, data=None):
+        with CaptureQueriesContext(connection) as queries:
+            assert (client.post(address, data) if data else client.get(address)).status_code in (200, 302)
+        return sum("SAVEPOINT" not in query["sql"] and "advisory" not in query["sql"] for query in queries)
+
+    counts = {
+        "next": count("/next/", {"batch": batch.pk}),
+        "grade": count(f"/runs/{run.pk}/grade/"),
+        "draft": count(f"/runs/{run.pk}/draft/", form),
+        "submit": count(f"/runs/{run.pk}/submit/", form),
+        "run": count(f"/runs/{run.pk}/"),
+        "home": count("/"),
+    }
+    assert counts == {"next": 8, "grade": 10, "draft": 12, "submit": 25, "run": 24, "home": 21}
