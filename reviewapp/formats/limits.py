@@ -12,6 +12,7 @@ MAX_ARCHIVE_NESTING = 4
 MAX_FOLDER_DEPTH = 64
 MAX_JSON_NESTING = 100
 MAX_PARSED_BYTES = 768 * MB  # as estimated from the count of values: `[{},{},...]` grows 25-fold when parsed
+MAX_SUBAGENT_DEPTH = 10
 MAX_STEPS = 100_000
 MAX_CHECKS = 200_000
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from reviewapp.formats import limits
 from reviewapp.formats.files import File
 from reviewapp.formats.records import load
 from reviewapp.formats.shape import Run, Step
@@ -25,7 +26,6 @@ from reviewapp.formats.values import (
 )
 from scoring.base import InputError
 
-_DEEPEST_SUBAGENT = 10
 _KEYSTROKES = re.compile(r"<keystrokes\b[^<>]*>([^<]*+(?:<(?!/?keystrokes)[^<]*+)*+)</keystrokes>")
 
 
@@ -103,7 +103,7 @@ def _add_chain(transcript: Transcript, record: Json | None, file: File) -> list[
 def _add_subagent(transcript: Transcript, record: Json | None, file: File) -> None:
     depth, name = transcript.depth, transcript.subagent
     if record:
-        transcript.depth = min(depth + 1, _DEEPEST_SUBAGENT)
+        transcript.depth = min(depth + 1, limits.MAX_SUBAGENT_DEPTH)
         transcript.subagent = label(dig(record, "agent", "name")) or "sub-agent"
         _add_chain(transcript, record, file)
         transcript.depth, transcript.subagent = depth, name

@@ -4,6 +4,7 @@ import glob
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from reviewapp.formats import limits
 from reviewapp.formats.files import File
 from reviewapp.formats.readers.chat import add_message
 from reviewapp.formats.shape import Run
@@ -11,7 +12,6 @@ from reviewapp.formats.transcript import Transcript, add_usage, session_name
 from reviewapp.formats.values import Json, dig, embedded, first, integer, label, mapping, moment, present, text_of
 
 APPROVAL_REQUESTS = ("exec_approval_request", "apply_patch_approval_request")
-_DEEPEST_SUBAGENT = 10
 
 
 def matches(record: Json) -> bool:
@@ -91,7 +91,7 @@ def _add_records(transcript: Transcript, records: list[Json], file: File) -> Jso
 def _add_subagent(transcript: Transcript, spawned: Json, parent: list[Json], file: File) -> None:
     """A sub-agent writes a rollout of its own, named after its id. Alone, that would be graded as another run."""
     thread = label(spawned.get("agent_id"))
-    if not thread or "/" in thread or transcript.depth >= _DEEPEST_SUBAGENT:
+    if not thread or "/" in thread or transcript.depth >= limits.MAX_SUBAGENT_DEPTH:
         return
     paths = sorted(file.path.parent.glob(f"*{glob.escape(thread[:100])}.jsonl")) if file.root else []
     other = file.neighbour(paths[0].name) if paths else None
