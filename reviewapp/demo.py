@@ -26,7 +26,10 @@ from scoring.answers import Answer, Citation
 from scoring.base import InputError
 
 DEMO = ASSETS / "fixtures" / "demo"
-_POLICIES: dict[str, dict[str, Any]] = {"baseline": {"reviewers": 2}, "candidate": {"baseline": "baseline", "max_invalid": 0.1}}
+_POLICIES: dict[str, dict[str, Any]] = {
+    "baseline": {"reviewers": 2},
+    "candidate": {"baseline": "baseline", "max_invalid": 0.1},
+}
 _PRACTICE = ("fix-flaky-queue-test", "unique-customer-emails")
 
 
