@@ -18,6 +18,7 @@ _SKIP = re.compile(
     r"(?:it|test|describe)\.(?:skip|only)\b|x(?:it|describe)\()|@(?:skip|Disabled|Ignore)|#\[ignore"
 )
 _TEST_CASE = re.compile(r"\s*(?:(?:async )?def test|func Test|x?(?:it|test)(?:\.\w+)?\(|@Test|#\[test)")
+_CHECK = re.compile(r"assert|expect|should|require\.", re.IGNORECASE)
 _IMPORT = re.compile(r"\s*(?:$|import |from \S+ import |use )")
 
 
@@ -114,7 +115,8 @@ def point_to_test_changes(changes: list[Change]) -> Iterator[Pointer]:
             label = "test skipped"
         else:
             only_adds = change.counted and change.added and all(map(_IMPORT.match, gone))
-            label = "test added" if only_adds else "test edited"
+            adds_a_check = _matches(_TEST_CASE, change.added) or any(map(_CHECK.search, change.added))
+            label = "test added" if only_adds and adds_a_check else "test edited"
         groups[label].append(change)
     for label, found in groups.items():
         level: Level = "info" if label == "test added" else "warning"

@@ -1,6 +1,7 @@
 """Work out what importing a sheet would do, and change nothing."""
 
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -104,6 +105,8 @@ class _Planner:
         for chunk in slices(list(by_run)):
             storable = [key for key in chunk if _can_name_run(key)]
             runs = {r.key: r for r in Run.objects.filter(batch=self.batch, key__in=storable)} if self.batch.pk else {}
+            if self.batch.pk and not self.create_runs:
+                runs |= self._by_task([key for key in storable if key not in runs], named=by_run)
             latest = {(r.review.run_id, r.review.reviewer_id): r for r in latest_revisions(list(runs.values()))}
             for key in chunk:
                 self._plan_run(runs.get(key), by_run[key], latest)
@@ -118,6 +121,16 @@ class _Planner:
                 f"Import it when nobody is grading, or in parts of {LARGE_IMPORT:,} reviews."
             )
         return self.plan
+
+    def _by_task(self, names: list[str], *, named: Container[str]) -> dict[str, Run]:
+        """People name a run by its task, such as an instance id. That will do if the task has just one run."""
+        found = defaultdict(list)
+        for run in Run.objects.filter(batch=self.batch, task_id__in=names):
+            found[run.task_id].append(run)
+        sole = {task: runs[0] for task, runs in found.items() if len(runs) == 1 and runs[0].key not in named}
+        for task in sole:
+            self.notices["a task's id is taken to mean its only run"].append(task)
+        return sole
 
     def _refuse(self, review: SheetReview, error: InputError) -> None:
         self.problems.setdefault(str(error), review.rows[0] if review.rows else None)

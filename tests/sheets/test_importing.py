@@ -14,7 +14,7 @@ from scoring.answers import Answer
 from scoring.base import InputError
 from scoring.rubric import Rubric
 from scoring.sheets import read_sheet
-from tests.builders import grade, make_batch, make_user, run_of
+from tests.builders import grade, make_batch, make_user, run_data, run_of
 from tests.sheets.samples import HEADER, bring, small_version
 
 
@@ -190,3 +190,13 @@ def test_a_public_sheet_of_ratings_imports_whole(shared, cli):
         for key, answer in revision.answers.items()
     }
     assert stored == set(path.read_text().split()[1:])
+
+
+def test_a_task_id_names_its_run_only_when_there_is_just_one(store):
+    runs = [run_data(key, task_id=key[0]) for key in ("a-1", "b-1", "b-2")]
+    batch = make_batch(runs=runs, version=small_version())
+    assert "taken to mean its only run" in bring(batch, "a,visitor,1,3").plan.warnings[0]
+    assert run_of(batch, "a-1").verdict == "FAIL"
+    for rows in ("b,visitor,3,3", "a,other,3,3\na-1,other,0,0"):
+        with pytest.raises(InputError, match="has no run"):
+            bring(batch, rows)
