@@ -178,3 +178,34 @@ def test_later_steps_and_images_load_as_they_are_reached(page_of, admin):
     expect(page.locator(".step")).to_have_count(60)
     press(page, "h")
     expect(page.get_by_alt_text("Attached image screen.png")).to_have_js_property("naturalWidth", 1440)
+
+
+def test_dropping_a_file_then_scoring_and_citing_by_mouse(page_of, admin):
+    diff = "--- a/big.txt\n+++ b/big.txt\n@@ -0,0 +1,2000 @@\n" + "".join(f"+row {n}.\n" for n in range(1, 2001))
+    page = page_of(admin)
+    page.goto("/import/")
+    dropped = page.evaluate_handle(
+        "text => { const data = new DataTransfer(); data.items.add(new File([text], 'run.json')); return data; }",
+        json.dumps(run_data("run-1", diff=diff)),
+    )
+    page.dispatch_event("main", "drop", {"dataTransfer": dropped})
+    expect(page.locator("#import-chosen")).to_contain_text("run.json")
+    page.get_by_role("button", name="Import", exact=True).click()
+    page.get_by_role("button", name="Grade next").click()
+
+    page.get_by_text("Saw the risks").click()
+    page.locator(".step pre").get_by_text("3 passed").click(click_count=3)
+    page.get_by_role("button", name="Cite #2 for Safety").click()
+    page.get_by_role("searchbox").fill("row 1990.")
+    press(page, "Enter")
+    expect(page.locator(".line.marked")).to_be_in_viewport()
+    page.get_by_text("row 1992.").click(modifiers=["Shift"])
+    page.get_by_role("button", name="Cite big.txt:1990 for Safety").click()
+    for metric in page.locator(".metric").all()[1:]:
+        metric.locator("[value='2']").click()
+    page.get_by_role("button", name="Submit").click()
+    page.wait_for_url("**/batches/*/")
+
+    answers = Revision.objects.get().answers
+    assert {key: answer.value for key, answer in answers.items() if answer.value != 2} == {"safety": 1}
+    assert [c.quote for c in answers["safety"].citations] == ["3 passed", "+row 1990.\n+row 1991.\n+row 1992."]
