@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from reviewapp.formats.searching import Search
 from reviewapp.formats.shape import Attachment, Run
 
 MARKER = "[masked]"
@@ -19,7 +20,7 @@ Evidence = TypeVar("Evidence", Run, Attachment)
 
 # A token starts a word, or follows an escaped newline or a colour code.
 _TOKENS = [
-    re.compile(rf"{start}(?:(?<![a-zA-Z0-9]{start})|(?<=\\[nt]{start})|(?<=[0-9]m{start})){rest}", re.ASCII)
+    Search(rf"{start}(?:(?<![a-zA-Z0-9]{start})|(?<=\\[nt]{start})|(?<=[0-9]m{start})){rest}", flags=re.ASCII)
     for start, rest in (
         ("A", r"(?:[KS]IA[A-Z0-9]{16}\b|Iza[\w-]{35,})"),
         ("g", r"(?:h[pousr]_[A-Za-z0-9]{30,}|ithub_pat_\w{40,}|lpat-[\w-]{20,}|sk_[A-Za-z0-9]{40,})"),
@@ -35,9 +36,9 @@ _TOKENS = [
         (r"hooks\.slack\.com/services/", r"T[\w/]{30,}"),
     )
 ]
-_JWT = re.compile(r"eyJ(?<![\w-]eyJ)[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*", re.ASCII)
-_URL_PASSWORD = re.compile(r"://[^\s/:@\"'\[]{0,100}+:([^\s/\"'\\]{1,200})@(?=[\w\[])")
-_KEY_HEADER = re.compile(r"PRIVATE KEY(?: BLOCK)?-----")
+_JWT = Search("eyJ", r"(?<![\w-]eyJ)[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*", re.ASCII)
+_URL_PASSWORD = Search("://", r"[^\s/:@\"'\[]{0,100}+:([^\s/\"'\\]{1,200})@(?=[\w\[])")
+_KEY_HEADER = Search(r"PRIVATE KEY(?: BLOCK)?-----")
 _KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9/][A-Za-z0-9+/=]{39,}")
 _KEY_TAIL = re.compile(r"(?:(?<![\\\w/=])|(?<=\\n))[A-Za-z0-9/][A-Za-z0-9+/=]{2,38}(?=\\[nr]|[\"',]*[\r\n]| -----)")
 
@@ -51,10 +52,10 @@ _NAMES = (
 _VALUE = r"(?:\\?([\"'])|(?![\"']))((?(1)[^\s\"'\\]|[^\s\"'\\,;&()\[\]{}<>`]){6,4000}+)(?![(\[])"
 _OPERATOR = r"(?:\\?[\"']\]?)?[ \t]{0,20}(?::[ ]?str[ ]?=|:=|=>|=(?!=)|:)[ \t]{0,20}"
 _ASSIGNMENTS = [
-    re.compile(rf"{name}(?:{_OPERATOR}|(?<=--password) |(?<=--api-key) |(?<=--token) ){_VALUE}") for name in _NAMES
+    Search(rf"{name}(?:{_OPERATOR}|(?<=--password) |(?<=--api-key) |(?<=--token) )", _VALUE) for name in _NAMES
 ]
 _SCHEME = r"(?:bearer|basic|token|digest|api-?key) {1,4}"
-_HEADER = re.compile(rf"authorization{_OPERATOR}\\?[\"']?({_SCHEME})?([\w.~+/=-]{{8,}}+)(?![(\[])", re.ASCII)
+_HEADER = Search(f"authorization{_OPERATOR}", rf"\\?[\"']?({_SCHEME})?([\w.~+/=-]{{8,}}+)(?![(\[])", re.ASCII)
 _SECRET_NAME = re.compile(rf"(?:{'|'.join(_NAMES)}|authorization)$")
 
 _PLACEHOLDER = re.compile(
@@ -100,13 +101,13 @@ def _gather(value: Any, texts: list[str]) -> bool:
         item = pending.pop()
         if isinstance(item, str):
             texts.append(item)
+        elif isinstance(item, BaseModel):
+            pending.extend(filter(None, item.__dict__.values()))
+        elif isinstance(item, dict):
+            found = found or any(map(_is_secret_entry, item, item.values()))
+            pending.extend([*item, *item.values()])
         elif isinstance(item, list | tuple):
             pending.extend(item)
-        elif isinstance(item, dict):
-            found = found or any(_is_secret_entry(key, entry) for key, entry in item.items())
-            pending.extend([*item, *item.values()])
-        elif isinstance(item, BaseModel):
-            pending.extend(filter(None, vars(item).values()))
     return found
 
 
@@ -176,7 +177,8 @@ def _looks_secret(value: str, *, password: bool, literal: bool) -> bool:
 def _find_credentials(text: str) -> Iterator[list[Span]]:
     """For each credential, the spans to replace."""
     for token in (*_TOKENS, _JWT):
-        yield from ([match.span()] for match in token.finditer(text))
+        for match in token.finditer(text):
+            yield [match.span()]
     for match in _URL_PASSWORD.finditer(text):
         if not _PLACEHOLDER.search(match[1]) and match[1].lower() not in ("password", "pass"):
             yield [match.span(1)]
