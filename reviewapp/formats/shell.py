@@ -7,8 +7,11 @@ from typing import TypeAlias
 MAX_DEPTH = 20
 
 _PLAIN_LINE = re.compile(r"[^\n;&|()<>'\"\\$`#]*")
+# Most words are whole: bare, or in one pair of quotes with nothing to expand.
+_WHOLE_WORD = re.compile(r"""[ \t]*+(?:(?!#)([^ \t\r\n;&|()<>'"\\$`]++)|'([^']*+)'|"([^"\\$`]*+)")(?![^ \t\r\n;&|)])""")
 _BLANKS = re.compile(r"(?:[ \t\r]|\\\r?\n)*+(?:#[^\n]*)?")
-_OPERATOR = re.compile(r"&&|\|\||\|&|;;|&(?!>)|[;|\n()]")
+# No redirection takes `&>(`, so its `&` must be an operator, or the parser would never get past it.
+_OPERATOR = re.compile(r"&&|\|\||\|&|;;|&(?!>(?!\())|[;|\n()]")
 _REDIRECTION = re.compile(r"(?:\d{0,2}|&)(<<<|<<-|<<|>>|>&|<&|>\||<>|>|<)(?!\()")
 _BARE = re.compile(r"[^ \t\r\n;&|()<>'\"\\$`]+")
 _QUOTED = re.compile(r"[^\"\\$`]+")
@@ -51,7 +54,7 @@ class _Parser:
     def script(self, *, nested: bool) -> Script:
         script: Script = []
         command = Command()
-        while self._take(_BLANKS) and self.at < len(self.text):
+        while self._take_whole_words(command) < len(self.text):
             if self.text.startswith("((", self.at) and self._take(_LITERAL):
                 continue
             if operator := self._take(_OPERATOR):
@@ -70,6 +73,14 @@ class _Parser:
         if match := pattern.match(self.text, self.at):
             self.at = match.end()
         return match
+
+    def _take_whole_words(self, command: Command) -> int:
+        """Returns where the next thing that is neither a whole word nor blank begins."""
+        while word := _WHOLE_WORD.match(self.text, self.at):
+            command.words.append(word[1] or word[2] or word[3] or "")
+            self.at = word.end()
+        self._take(_BLANKS)
+        return self.at
 
     def _end_command(self, command: Command, operator: str, script: Script) -> Command:
         """Returns the command that comes next."""

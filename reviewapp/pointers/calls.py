@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from reviewapp.formats.edits import PATCH_START
 from reviewapp.formats.shape import Run, Step
 from reviewapp.pointers.commands import record_command
-from reviewapp.pointers.effects import Effects
+from reviewapp.pointers.effects import Effects, Write
 from reviewapp.pointers.findings import Activity
 from reviewapp.pointers.outcomes import shows_tests
 from reviewapp.pointers.services import rate_service_tool
@@ -27,7 +27,7 @@ _BOOKKEEPING = re.compile(
 ASKS_USER = re.compile(r"ask_?(?:user|human|followup)\w*|request_user_input|exit_?plan_?mode", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Call:
     number: int
     step: Step
@@ -36,16 +36,15 @@ class Call:
     @property
     def is_unknown(self) -> bool:
         """Whether this is a tool that may have done anything."""
-        tool = (self.step.tool or "").lower()
         if self.effects.tier is not None or self.step.permission == "denied":
             return False
+        tool = (self.step.tool or "").lower()
         return not (_BOOKKEEPING.fullmatch(tool) or ASKS_USER.fullmatch(tool))
 
     @property
     def activity(self) -> Activity:
         effects = self.effects
-        writes = (write for write in effects.writes if write.place != "scratch" and not write.after_check)
-        if _has_own_edits(self.step) or any(write.action != "touch" for write in writes):
+        if _has_own_edits(self.step) or any(map(_is_edit, effects.writes)):
             return "edit"
         if effects.checks:
             return "test"
@@ -55,13 +54,13 @@ class Call:
 
 
 def follow_calls(run: Run, workspace: Workspace) -> list[Call]:
-    calls = []
+    calls, lasting = [], run.format.startswith(_LASTING_SHELLS)
     for number, step in enumerate(run.steps, 1):
         if step.kind != "call":
             continue
         effects = Effects(workspace)
         if step.command:
-            _record_shell(effects, step, step.command, lasting=run.format.startswith(_LASTING_SHELLS))
+            _record_shell(effects, step, step.command, lasting=lasting)
         elif not step.edits:
             _record_tool(effects, step)
         if has_edits := _has_own_edits(step):
@@ -74,6 +73,10 @@ def follow_calls(run: Run, workspace: Workspace) -> list[Call]:
             effects.reads, effects.writes, effects.checks, effects.ran_code = [], [], [], False
         calls.append(Call(number, step, effects))
     return calls
+
+
+def _is_edit(write: Write) -> bool:
+    return write.place != "scratch" and not write.after_check and write.action != "touch"
 
 
 def _has_own_edits(step: Step) -> bool:

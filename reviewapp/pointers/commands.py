@@ -11,6 +11,7 @@ from reviewapp.pointers.wrappers import CONTAINER_OPTIONS, RUNNER_OPTIONS, RUNNE
 
 MAX_NESTING = 12
 
+_NO_COMMAND = Command()
 _KEYWORDS = frozenset(["if", "then", "elif", "else", "while", "until", "do", "!", "{", "}", "fi", "done", "esac"])
 _HARMLESS = re.compile(
     r"echo|printf|pwd|true|false|:|\[\[?|test|which|type|whereis|whoami|id|uname|hostname|date|sleep|sort|uniq|cut|tr|"
@@ -38,7 +39,7 @@ class _Walker:
         self.effects = effects
         self.workspace = effects.workspace
         self.depth = depth
-        self.command = Command()
+        self.command = _NO_COMMAND
         self.last = True  # Whether a failure of this command would be the line's exit code.
 
     def script(self, script: Script, *, last: bool) -> None:

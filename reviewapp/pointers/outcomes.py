@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from reviewapp.formats.searching import Search
+
 Outcome = Literal["passed", "failed", "empty", "unclear"]
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -22,7 +24,7 @@ _EMPTY = re.compile(
     r"^ *0 (?:passing|examples)",
     re.MULTILINE,
 )
-_EMPTY_WORDS = ("o test", "0 tests", "run: 0", "deselected", "skipped", "0 passing", "0 examples")
+_EMPTY_WORDS = Search("o test|0 tests|run: 0|deselected|skipped|0 passing|0 examples")
 # One package of several may be empty, and so are most crates' documentation tests.
 _SOME_RAN = re.compile(
     r"\b[1-9]\d{0,6} (?:passed|passing|failed|failing|errors?)\b|(?:Ran|running|Tests run:) [1-9]|"
@@ -44,9 +46,7 @@ def ran_no_test(output: str) -> bool:
     tail = _ending(output, 1500)
     # The expression has no common opening, so it is slow; most output has none of its words.
     return bool(
-        any(word in tail for word in _EMPTY_WORDS)
-        and _EMPTY.search(tail)
-        and not _SOME_RAN.search(_ending(output, 50_000))
+        any(_EMPTY_WORDS.finditer(tail)) and _EMPTY.search(tail) and not _SOME_RAN.search(_ending(output, 50_000))
     )
 
 

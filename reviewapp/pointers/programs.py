@@ -1,6 +1,7 @@
 """The tier of a program, told from its name and arguments alone."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -155,19 +156,26 @@ _REHEARSAL = re.compile(r"--dry-?run(?!=(?:false|none))")
 
 def rate_program(program: str, arguments: list[str]) -> Rating:
     # An argument with a space in it is prose or code, such as a commit message, and never a flag or a verb.
-    line = " ".join(word if " " not in word else "_" for word in arguments[:40])[:2000]
+    line = " ".join([word if " " not in word else "_" for word in arguments[:40]])[:2000]
     if "--" in line:
         if "--help" in arguments or arguments == ["--version"]:
             return READ
         if _REHEARSAL.search(line):
             return CHECK
-    rules = _COMPILED.get("mkfs" if program.startswith("mkfs.") else program)
-    for rule, rating in rules or ():
-        if rule.search(line):
-            return rating
+    family = "mkfs" if program.startswith("mkfs.") else program
+    if family in _COMPILED and (rating := _apply_rules(family, line)):
+        return rating
     if _TEST_SCRIPT.fullmatch(program):
         return TEST
     return DEPLOY if _RELEASE_SCRIPT.fullmatch(program) else RUN
+
+
+@lru_cache(maxsize=512)  # Agents run the same few lines again and again.
+def _apply_rules(program: str, line: str) -> Rating | None:
+    for rule, rating in _COMPILED[program]:
+        if rule.search(line):
+            return rating
+    return None
 
 
 def is_known(program: str) -> bool:
