@@ -29,6 +29,8 @@ class Overview(BaseModel):
 
 @dataclass(frozen=True)
 class Packed:
+    """The parts are not yet compressed."""
+
     parts: dict[str, bytes]
     sha256: str
 
@@ -51,7 +53,11 @@ def pack(run: shape.Run, findings: Findings, original_name: str, original: bytes
     parts["overview"] = overview.model_dump_json(exclude_defaults=True).encode()
     if original:
         parts["original"] = original
-    return Packed({name: zstd.compress(data, 1) for name, data in parts.items()}, digest.hexdigest())
+    return Packed(parts, digest.hexdigest())
+
+
+def compress_parts(parts: dict[str, bytes]) -> dict[str, bytes]:
+    return {name: zstd.compress(data, 1) for name, data in parts.items()}
 
 
 def pack_attachment(attachment: shape.Attachment) -> Attachment:

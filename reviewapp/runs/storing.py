@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from django.db import transaction
 
@@ -18,9 +18,9 @@ from reviewapp.projects.models import Batch
 from reviewapp.projects.sealing import reopen
 from reviewapp.reviews.records import run_record
 from reviewapp.reviews.standing import adjust_tally, standing_fields
-from reviewapp.runs.evidence import pack, pack_attachment
+from reviewapp.runs.evidence import compress_parts, pack, pack_attachment
 from reviewapp.runs.models import Attachment, EvidencePart, Run, join_tags
-from scoring.base import InputError
+from scoring.base import InputError, in_bulk
 from scoring.policy import digest_prompt
 from scoring.settlement import settle
 
@@ -48,7 +48,22 @@ class Stored:
     refused: list[shape.Failure] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Uncompressed:
+    """A run that lacks only the last step of its preparation, which another thread can take."""
+
+    run: Prepared
+
+    def compress(self) -> Prepared:
+        return replace(self.run, parts=compress_parts(self.run.parts))
+
+
 def prepare_run(found: shape.FoundRun, patterns: Sequence[Pattern] = ()) -> Prepared:
+    return examine_run(found, patterns).compress()
+
+
+@in_bulk()
+def examine_run(found: shape.FoundRun, patterns: Sequence[Pattern]) -> Uncompressed:
     run = found.run
     findings = find_pointers(run, patterns)
     packed = pack(run, findings, found.original_name, found.original)
@@ -64,7 +79,7 @@ def prepare_run(found: shape.FoundRun, patterns: Sequence[Pattern] = ()) -> Prep
         original_sha256=hashlib.sha256(found.original).hexdigest() if found.original else "",
         **{name: (getattr(run, name) or "")[:255] for name in ("task_id", "agent", "agent_version", "model")},
     )
-    return Prepared(found.source, row, packed.parts, [pack_attachment(a) for a in run.attachments])
+    return Uncompressed(Prepared(found.source, row, packed.parts, [pack_attachment(a) for a in run.attachments]))
 
 
 @transaction.atomic
