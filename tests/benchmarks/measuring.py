@@ -1,7 +1,6 @@
 """Clocks and summaries that both products are measured with."""
 
 import os
-import statistics
 import sys
 import time
 import uuid
@@ -11,10 +10,6 @@ from pathlib import Path
 
 def note(*words):
     print(*words, file=sys.stderr, flush=True)
-
-
-def median(values):
-    return statistics.median(values)
 
 
 def group_cpu(leader):

@@ -3,11 +3,11 @@
 import tempfile
 import time
 from contextlib import suppress
+from statistics import median
 
 from playwright.sync_api import Error, sync_playwright
 
 from tests.benchmarks.agent_runs import make_run
-from tests.benchmarks.measuring import median
 from tests.chromium import CHROMIUM_FLAGS, find_chromium
 
 _FLAGS = [*CHROMIUM_FLAGS, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]

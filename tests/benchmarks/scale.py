@@ -5,9 +5,10 @@ import os
 import random
 import subprocess
 import time
+from statistics import median
 
 from tests.benchmarks.agent_runs import make_run
-from tests.benchmarks.measuring import median, note
+from tests.benchmarks.measuring import note
 
 SIZES = (10_000, 100_000)
 SAMPLES = 40

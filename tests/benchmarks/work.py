@@ -3,9 +3,10 @@
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
+from statistics import median
 
 from tests.benchmarks.agent_runs import make_run
-from tests.benchmarks.measuring import group_cpu, installed_mib, median, note
+from tests.benchmarks.measuring import group_cpu, installed_mib, note
 from tests.benchmarks.pages import measure_pages
 from tests.faults.grader import Refused, Unreachable
 
@@ -14,7 +15,8 @@ UPLOAD = 250
 GRADERS = 32
 SECONDS = 15
 REQUEST_TIMEOUT = 15
-SAMPLES = 20
+WARM_UP = 60
+SPARE = 200  # Runs that the warm-up, the samples and open claims take from the queue.
 
 
 def measure(product, repeats):
@@ -36,7 +38,8 @@ def measure(product, repeats):
             _wait_until_idle(product)
             # Put back as many runs as were graded, so that the queue never runs dry.
             _import(product, batch, range(loaded, loaded := loaded + found[f"saved_{name}"] + 1))
-        figures |= measure_pages(product, repeats)
+        figures |= (found := measure_pages(product, repeats))
+        note(product.name, found)
     finally:
         product.stop()
     return figures
@@ -56,7 +59,7 @@ def _import(product, batch, numbers):
 
 
 def _server_cpu(product, graders, batch):
-    """Each sample is by another grader, so that every claim is a new one. The first few only warm the server."""
+    """Each sample is by another grader, so that every claim is a new one."""
     rng, samples = random.Random(1), {"claim": [], "open": [], "save": []}
 
     def timed(name, request, *args):
@@ -66,12 +69,15 @@ def _server_cpu(product, graders, batch):
         samples[name].append((group_cpu(product.process.pid) - before) * 1000)
         return result
 
-    for client in graders:
+    graders[0].close()
+    for _ in range(WARM_UP):
+        product.save(graders[0], batch, product.open(graders[0], product.claim(graders[0], batch)), rng)
+    for client in graders[1:]:
         client.close()
         client.request("GET", "/")  # Connects, as a grader's browser already has.
         claimed = timed("claim", product.claim, client, batch)
         timed("save", product.save, client, batch, timed("open", product.open, client, claimed), rng)
-    return {f"{name}_cpu_ms": median(values[-SAMPLES:]) for name, values in samples.items()}
+    return {f"{name}_cpu_ms": median(values) for name, values in samples.items()}
 
 
 def _throughput(product, graders, batch, name, *, reading):
@@ -82,7 +88,7 @@ def _throughput(product, graders, batch, name, *, reading):
         client, rng, saved, errors, claimed = graders[number], random.Random(number), [], 0, None
         opened = None
         client.close()
-        for _ in range(RUNS // len(graders)):
+        for _ in range((RUNS - SPARE) // len(graders)):
             if time.monotonic() - began > SECONDS:
                 break
             try:
