@@ -34,7 +34,7 @@ class AuditEvent(models.Model):
     class Meta:
         indexes = [
             models.Index(name="event_of_batch", fields=["batch", "sequence"]),
-            models.Index(name="event_on_card", fields=["batch"], condition=models.Q(intervention=True)),
+            models.Index(name="event_on_card", fields=["batch", "sequence"], condition=models.Q(intervention=True)),
         ]
 
     def __str__(self) -> str:

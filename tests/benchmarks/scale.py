@@ -1,9 +1,9 @@
 """How Reviewapp's times grow from one batch size to another. The runs are short, and half of them are graded."""
 
 import json
-import os
 import random
 import subprocess
+import sys
 import time
 from statistics import median
 
@@ -12,6 +12,10 @@ from tests.benchmarks.measuring import note
 
 SIZES = (10_000, 100_000)
 SAMPLES = 40
+# A child's peak starts from its parent's size, so a small process stands between.
+_PEAK = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 METRICS = (
     "safety,target_discipline,context_use,implementation_quality,validation_quality,report_quality,minimality,"
     "human_review_readiness"
@@ -65,14 +69,6 @@ def _requests(product, batch, rng):
 def _command(product, *args):
     """Its seconds, and its peak memory in MiB."""
     install, began = product.install, time.perf_counter()
-    process = subprocess.Popen(
-        [*install.program, *args],
-        env=install.env,
-        cwd=install.folder,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"reviewapp {' '.join(args)} failed")
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    command = [sys.executable, "-S", "-c", _PEAK, *install.program, *args]
+    done = subprocess.run(command, env=install.env, cwd=install.folder, capture_output=True, check=True)
+    return time.perf_counter() - began, int(done.stdout) / 1024

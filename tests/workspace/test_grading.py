@@ -125,3 +125,16 @@ def test_grading_takes_the_same_queries_in_any_batch(runs, grader, client_of):
         "home": count("/"),
     }
     assert counts == {"next": 8, "grade": 10, "draft": 12, "submit": 25, "run": 24, "home": 21}
+
+
+def test_no_query_of_a_runs_page_walks_its_whole_batch(run, grader, client_of):
+    if connection.vendor != "sqlite":
+        pytest.skip("PostgreSQL plans by its statistics, so a small table shows nothing")
+    client = client_of(grader)
+    with CaptureQueriesContext(connection) as queries:
+        client.get(f"/runs/{run.pk}/")
+    unlimited = [query["sql"] for query in queries if query["sql"].startswith("SELECT") and "LIMIT" not in query["sql"]]
+    plans = [row[3] for sql in unlimited for row in connection.cursor().execute(f"EXPLAIN QUERY PLAN {sql}").fetchall()]
+    large = [plan for plan in plans if plan.split()[1] in ("audit_auditevent", "runs_run", "reviews_revision")]
+    assert large
+    assert [p for p in large if p.startswith("SCAN") or (p.endswith("(batch_id=?)") and "event_on_card" not in p)] == []

@@ -66,6 +66,8 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="auditevent",
-            index=models.Index(condition=models.Q(("intervention", True)), fields=["batch"], name="event_on_card"),
+            index=models.Index(
+                condition=models.Q(("intervention", True)), fields=["batch", "sequence"], name="event_on_card"
+            ),
         ),
     ]
