@@ -58,8 +58,8 @@ def _files_limited(install):
 def on_own_postgres(folder):
     """Yields an installation, and a context within which its database has crashed."""
     programs = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
-    if not POSTGRES_URL or not programs:
-        pytest.skip("runs with DATABASE_URL set, where PostgreSQL's server is installed")
+    if not programs:
+        pytest.skip("needs PostgreSQL's server programs")
     user, port = "postgres" if os.getuid() == 0 else None, free_port()  # PostgreSQL refuses to run as root.
     with tempfile.TemporaryDirectory(prefix="reviewapp-cluster-") as home:
         if user:
@@ -88,4 +88,5 @@ def on_own_postgres(folder):
             run("pg_ctl", "-m", "immediate", "stop", check=False)
 
 
-OUTAGES = pytest.mark.parametrize("outage", [on_small_disk, on_own_postgres], ids=["full disk", "lost database"])
+# Each pass of the suite tries the outage of its own database.
+OUTAGES = pytest.mark.parametrize("outage", [on_own_postgres if POSTGRES_URL else on_small_disk])
