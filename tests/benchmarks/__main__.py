@@ -8,9 +8,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from playwright.sync_api import sync_playwright
+
 from tests.benchmarks import report
 from tests.benchmarks.label_studio import LabelStudio
-from tests.benchmarks.measuring import note
+from tests.benchmarks.measuring import in_turns, note
 from tests.benchmarks.ours import Reviewapp
 from tests.benchmarks.scale import SIZES, measure_scale
 from tests.benchmarks.work import measure
@@ -33,20 +35,20 @@ def main():
     parts = ["label-studio", "reviewapp", "scale"]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--label-studio", type=Path, default=ROOT / ".venv/label-studio", help="where to install it")
-    parser.add_argument("--repeats", type=int, default=3, help="of each page load")
+    parser.add_argument("--repeats", type=int, default=5, help="of each page load")
     args = parser.parse_args()
 
-    figures = {}
-    with tempfile.TemporaryDirectory(prefix="reviewapp-bench-") as scratch:
-        folder = Path(scratch)
+    with tempfile.TemporaryDirectory(prefix="reviewapp-bench-") as scratch, sync_playwright() as playwright:
+        folder, products = Path(scratch), {}
         ours = install(folder / "venv", ROOT)
         if "label-studio" in args.only:
             venv = install(args.label_studio.absolute(), "label-studio==1.23.*")
-            figures["label-studio"] = measure(LabelStudio(venv, folder / "label-studio"), args.repeats)
+            products["label-studio"] = LabelStudio(venv, folder / "label-studio")
         if "reviewapp" in args.only:
-            figures["reviewapp"] = measure(Reviewapp(ours, folder / "reviewapp"), args.repeats)
+            products["reviewapp"] = Reviewapp(ours, folder / "reviewapp")
+        figures = in_turns({name: measure(product, playwright, args.repeats) for name, product in products.items()})
         if "scale" in args.only:
-            figures["scale"] = {size: measure_scale(Reviewapp(ours, folder / str(size)), size) for size in SIZES}
+            figures["scale"] = in_turns({n: measure_scale(Reviewapp(ours, folder / str(n)), n) for n in SIZES})
     print(json.dumps(figures, indent=1))
     if "label-studio" in figures and "reviewapp" in figures:
         print(report.comparison(figures["label-studio"], figures["reviewapp"]), end="\n\n")

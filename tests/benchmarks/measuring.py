@@ -12,6 +12,26 @@ def note(*words):
     print(*words, file=sys.stderr, flush=True)
 
 
+def in_turns(measurements):
+    """Run generators a step each in turn, and give what each returns, under its name.
+
+    A shared machine's speed drifts within minutes, so figures that are compared must be taken close together.
+    """
+    results, running = {}, dict(measurements)
+    try:
+        while running:
+            for name, measurement in list(running.items()):
+                try:
+                    next(measurement)
+                except StopIteration as end:
+                    results[name] = end.value
+                    del running[name]
+    finally:
+        for measurement in running.values():
+            measurement.close()
+    return results
+
+
 def group_cpu(leader):
     """CPU seconds used so far by the live processes of a process group. Linux only."""
     total = 0.0

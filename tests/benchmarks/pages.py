@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from statistics import median
 
-from playwright.sync_api import Error, sync_playwright
+from playwright.sync_api import Error
 
 from tests.benchmarks.agent_runs import make_run
 from tests.chromium import CHROMIUM_FLAGS, find_chromium
@@ -21,25 +21,26 @@ _SCRIPT_BYTES = """() => performance.getEntriesByType('resource')
   .filter(r => new URL(r.name).pathname.endsWith('.js')).reduce((sum, r) => sum + r.decodedBodySize, 0)"""
 
 
-def measure_pages(product, repeats):
+def measure_pages(product, playwright, repeats):
     figures = {}
-    with sync_playwright() as playwright:
-        for steps in (60, 2000):
-            batch = product.new_batch(f"one-run-of-{steps}")
-            product.upload(batch, [make_run(0, steps)])()
-            address, times = product.url + product.grading_page(batch), {"cold": [], "warm": []}
-            for _ in range(repeats):
-                with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
-                    page = _new_page(playwright, product, profile)
-                    time.sleep(2)  # Chromium is busy for a moment after it starts.
-                    for samples in times.values():
-                        page.goto("about:blank")
-                        page.goto(address, wait_until="commit")
-                        samples.append(page.wait_for_function("window.usableAt").json_value())
-                        figures["script_kb"] = page.evaluate(_SCRIPT_BYTES) / 1000
-                        page.wait_for_timeout(500)
-                    page.context.close()
-            figures |= {f"page_{steps}_{cache}_ms": median(samples) for cache, samples in times.items()}
+    for steps in (60, 2000):
+        product.owner.close()  # The server may have dropped the idle connection.
+        batch = product.new_batch(f"one-run-of-{steps}")
+        product.upload(batch, [make_run(0, steps)])()
+        address, times = product.url + product.grading_page(batch), {"cold": [], "warm": []}
+        for _ in range(repeats):
+            yield
+            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
+                page = _new_page(playwright, product, profile)
+                time.sleep(2)  # Chromium is busy for a moment after it starts.
+                for samples in times.values():
+                    page.goto("about:blank")
+                    page.goto(address, wait_until="commit")
+                    samples.append(page.wait_for_function("window.usableAt").json_value())
+                    figures["script_kb"] = page.evaluate(_SCRIPT_BYTES) / 1000
+                    page.wait_for_timeout(500)
+                page.context.close()
+        figures |= {f"page_{steps}_{cache}_ms": median(samples) for cache, samples in times.items()}
     return figures
 
 

@@ -15,7 +15,7 @@ _FLAT = {"next_ms": "Next", "save_ms": "Save", "run_page_ms": "Run page", "run_l
 _LINEAR = {
     "import_s": "Import",
     "sheet_import_s": "Score sheet import",
-    "dashboard_s": "Dashboard, first view",
+    "dashboard_s": "Dashboard, after a change",
     "export_s": "Export",
     "export_mib": "Export, peak memory",
     "audit_verify_s": "`audit verify`",

@@ -11,7 +11,8 @@ from tests.benchmarks.agent_runs import make_run
 from tests.benchmarks.measuring import note
 
 SIZES = (10_000, 100_000)
-SAMPLES = 40
+SAMPLES = 100
+DASHBOARD_SAMPLES = 5
 # A child's peak starts from its parent's size, so a small process stands between.
 _PEAK = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
@@ -36,12 +37,14 @@ def measure_scale(product, size):
         product.start()
         product.set_up()
         batch = product.new_batch("large")
-        figures = {"import_s": _command(product, "import", "runs.jsonl", "--batch", "large")[0]}
-        figures["sheet_import_s"] = _command(product, "scores", "import", "grades.csv", "--batch", "large")[0]
-        figures |= _requests(product, batch, rng)
-        figures["dashboard_s"] = _timed(product.owner.get, f"/batches/{batch}/")[0] / 1000
-        figures["export_s"], figures["export_mib"] = _command(product, "export", "--batch", "large", "--out", "out")
-        figures["audit_verify_s"], figures["audit_verify_mib"] = _command(product, "audit", "verify")
+        figures = {"import_s": (yield from _command(product, "import", "runs.jsonl", "--batch", "large"))[0]}
+        sheet = yield from _command(product, "scores", "import", "grades.csv", "--batch", "large")
+        figures["sheet_import_s"] = sheet[0]
+        figures |= yield from _requests(product, batch, rng)
+        figures["dashboard_s"] = yield from _dashboard(product, batch, rng)
+        export = yield from _command(product, "export", "--batch", "large", "--out", "out")
+        figures["export_s"], figures["export_mib"] = export
+        figures["audit_verify_s"], figures["audit_verify_mib"] = yield from _command(product, "audit", "verify")
     finally:
         product.stop()
     note(size, figures)
@@ -56,8 +59,10 @@ def _timed(request, *args):
 
 def _requests(product, batch, rng):
     client, samples = product.owner, {"next_ms": [], "save_ms": [], "run_page_ms": [], "run_list_ms": []}
+    yield
     client.close()
     for _ in range(SAMPLES):
+        yield
         next_ms, address = _timed(client.claim, batch)
         save_ms, (run, _) = _timed(product.save, client, batch, client.open(address), rng)
         pages = (_timed(client.get, page)[0] for page in (f"/runs/{run}/", f"/batches/{batch}/runs/"))
@@ -66,8 +71,20 @@ def _requests(product, batch, rng):
     return {name: median(values) for name, values in samples.items()}
 
 
+def _dashboard(product, batch, rng):
+    """Each view follows a new review, so that the server has nothing that it can use again."""
+    client, seconds = product.owner, []
+    for _ in range(DASHBOARD_SAMPLES):
+        yield
+        client.close()
+        product.save(client, batch, client.open(client.claim(batch)), rng)
+        seconds.append(_timed(client.get, f"/batches/{batch}/")[0] / 1000)
+    return median(seconds)
+
+
 def _command(product, *args):
     """Its seconds, and its peak memory in MiB."""
+    yield
     install, began = product.install, time.perf_counter()
     command = [sys.executable, "-S", "-c", _PEAK, *install.program, *args]
     done = subprocess.run(command, env=install.env, cwd=install.folder, capture_output=True, check=True)

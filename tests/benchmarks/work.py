@@ -1,4 +1,4 @@
-"""The same work, given to either product."""
+"""The same work, given to either product. Each `yield` gives the other its turn."""
 
 import random
 import time
@@ -16,10 +16,11 @@ GRADERS = 32
 SECONDS = 15
 REQUEST_TIMEOUT = 15
 WARM_UP = 60
+SAMPLES_PER_TURN = 8
 SPARE = 200  # Runs that the warm-up, the samples and open claims take from the queue.
 
 
-def measure(product, repeats):
+def measure(product, playwright, repeats):
     figures = {"installed_mib": installed_mib(product.venv)}
     try:
         began = time.perf_counter()
@@ -27,9 +28,10 @@ def measure(product, repeats):
         figures["first_start_s"] = time.perf_counter() - began
         product.set_up()
         batch = product.new_batch("agent-runs")
-        figures["import_runs_per_s"] = _import(product, batch, range(RUNS))
+        figures["import_runs_per_s"] = yield from _import(product, batch, range(RUNS))
         graders = [product.new_grader(number, REQUEST_TIMEOUT) for number in range(GRADERS)]
-        figures |= _server_cpu(product, graders, batch)
+        yield
+        figures |= yield from _server_cpu(product, graders, batch)
         note(product.name, figures)
         loaded = RUNS
         for name, (count, reading) in product.loads.items():
@@ -37,8 +39,9 @@ def measure(product, repeats):
             note(product.name, found)
             _wait_until_idle(product)
             # Put back as many runs as were graded, so that the queue never runs dry.
-            _import(product, batch, range(loaded, loaded := loaded + found[f"saved_{name}"] + 1))
-        figures |= (found := measure_pages(product, repeats))
+            list(_import(product, batch, range(loaded, loaded := loaded + found[f"saved_{name}"] + 1)))
+            yield
+        figures |= (found := (yield from measure_pages(product, playwright, repeats)))
         note(product.name, found)
     finally:
         product.stop()
@@ -48,6 +51,7 @@ def measure(product, repeats):
 def _import(product, batch, numbers):
     seconds = 0
     for start in range(0, len(numbers), UPLOAD):
+        yield
         send = product.upload(batch, [make_run(number) for number in numbers[start : start + UPLOAD]])
         product.owner.close()  # The server may have dropped the idle connection.
         began = time.perf_counter()
@@ -72,7 +76,9 @@ def _server_cpu(product, graders, batch):
     graders[0].close()
     for _ in range(WARM_UP):
         product.save(graders[0], batch, product.open(graders[0], product.claim(graders[0], batch)), rng)
-    for client in graders[1:]:
+    for number, client in enumerate(graders[1:]):
+        if number % SAMPLES_PER_TURN == 0:
+            yield
         client.close()
         client.request("GET", "/")  # Connects, as a grader's browser already has.
         claimed = timed("claim", product.claim, client, batch)
