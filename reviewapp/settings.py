@@ -4,6 +4,8 @@ import re
 from datetime import timedelta
 from urllib.parse import urlsplit
 
+from csp.constants import NONCE
+
 from reviewapp import environment
 from reviewapp.assets_root import ASSETS
 
@@ -134,7 +136,8 @@ if OIDC_PROVIDER:
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'none'"],
-        **{source: ["'self'"] for source in ("script-src", "style-src", "img-src", "connect-src", "form-action")},
+        **{source: ["'self'"] for source in ("script-src", "img-src", "connect-src", "form-action")},
+        "style-src": ["'self'", NONCE],
         "base-uri": ["'none'"],
         "frame-ancestors": ["'none'"],
     }

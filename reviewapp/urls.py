@@ -1,10 +1,11 @@
 from django.urls import include, path
 
-from reviewapp.web import errors
+from reviewapp.web import assets, errors
 
 urlpatterns = [
     path("", include("reviewapp.workspace.urls")),  # First, since most requests are graders'.
     path("healthz", errors.healthz, name="healthz"),
+    path("assets/<str:name>", assets.joined_asset, name="joined-asset"),
     path("", include("reviewapp.accounts.urls")),
     path("", include("reviewapp.agreement.urls")),
     path("", include("reviewapp.api.urls")),

@@ -1,19 +1,15 @@
 """Tags and filters that every template has."""
 
-import hashlib
 from datetime import datetime
 from fractions import Fraction
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 from django import template
-from django.contrib.staticfiles import finders
-from django.templatetags.static import static
 from django.utils.html import format_html, format_html_join
-from django.utils.safestring import SafeString
+from django.utils.safestring import SafeString, mark_safe
 
 from reviewapp.projects.models import DECIDED_BUCKETS
+from reviewapp.web.assets import address_of, content_of
 from scoring import wording
 from scoring.answers import INVALID_LABELS, Value, count_of, label_of
 from scoring.rubric import metadata_text
@@ -39,11 +35,14 @@ _BAR = (*DECIDED_BUCKETS, "disputed", "pending")
 
 
 @register.simple_tag
-@cache
-def asset(path: str) -> str:
-    """A static file's address, which changes with its content so that it can be cached for good."""
-    content = Path(str(finders.find(path))).read_bytes()
-    return f"{static(path)}?v={hashlib.sha256(content).hexdigest()[:10]}"
+def asset(name: str) -> str:
+    return address_of(name)
+
+
+@register.simple_tag
+def inline_asset(name: str) -> SafeString:
+    """A static file's own text, where the first paint would otherwise wait for a request."""
+    return mark_safe(content_of(name).decode().strip())
 
 
 @register.filter

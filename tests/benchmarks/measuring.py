@@ -43,6 +43,20 @@ def group_cpu(leader):
     return total
 
 
+def wait_until_quiet(seconds=60):
+    """Until what came before, such as a browser's start or a request that timed out, has left the processors idle."""
+
+    def busy_ticks():
+        user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+        return user + nice + system
+
+    for _ in range(seconds * 2):
+        before = busy_ticks()
+        time.sleep(0.5)
+        if busy_ticks() - before < 0.05 * os.sysconf("SC_CLK_TCK"):
+            return
+
+
 def installed_mib(venv):
     site = next(Path(venv).glob("lib/python*/site-packages"))
     return sum(path.stat().st_size for path in site.rglob("*") if path.is_file() and path.suffix != ".pyc") / 2**20

@@ -1,13 +1,13 @@
 """Time until a grading page is usable, in Chromium with a real HTTP cache."""
 
 import tempfile
-import time
 from contextlib import suppress
 from statistics import median
 
 from playwright.sync_api import Error
 
 from tests.benchmarks.agent_runs import make_run
+from tests.benchmarks.measuring import wait_until_quiet
 from tests.chromium import CHROMIUM_FLAGS, find_chromium
 
 _FLAGS = [*CHROMIUM_FLAGS, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
@@ -32,10 +32,11 @@ def measure_pages(product, playwright, repeats):
             yield
             with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
                 page = _new_page(playwright, product, profile)
-                time.sleep(2)  # Chromium is busy for a moment after it starts.
                 for samples in times.values():
                     page.goto("about:blank")
+                    wait_until_quiet()
                     page.goto(address, wait_until="commit")
+                    page.wait_for_timeout(1000)  # Asking makes the driver load a large script of its own into the page.
                     samples.append(page.wait_for_function("window.usableAt").json_value())
                     figures["script_kb"] = page.evaluate(_SCRIPT_BYTES) / 1000
                     page.wait_for_timeout(500)

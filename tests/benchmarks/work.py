@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
 from tests.benchmarks.agent_runs import make_run
-from tests.benchmarks.measuring import group_cpu, installed_mib, note
+from tests.benchmarks.measuring import group_cpu, installed_mib, note, wait_until_quiet
 from tests.benchmarks.pages import measure_pages
 from tests.faults.grader import Refused, Unreachable
 
@@ -37,7 +37,7 @@ def measure(product, playwright, repeats):
         for name, (count, reading) in product.loads.items():
             figures |= (found := _throughput(product, graders[:count], batch, name, reading=reading))
             note(product.name, found)
-            _wait_until_idle(product)
+            wait_until_quiet()
             # Put back as many runs as were graded, so that the queue never runs dry.
             list(_import(product, batch, range(loaded, loaded := loaded + found[f"saved_{name}"] + 1)))
             yield
@@ -114,12 +114,3 @@ def _throughput(product, graders, batch, name, *, reading):
         f"errors_{name}": sum(errors for _, errors in results),
         f"doubled_{name}": len(saved) - len(set(saved)),
     }
-
-
-def _wait_until_idle(product):
-    """Requests that timed out may still be running."""
-    for _ in range(60):
-        before = group_cpu(product.process.pid)
-        time.sleep(1)
-        if group_cpu(product.process.pid) - before < 0.02:
-            return
