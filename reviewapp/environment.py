@@ -112,7 +112,7 @@ def database(folder: Path) -> dict[str, Any]:
             "init_command": "PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
         }
         name = folder / SQLITE_FILE
-        return {"ENGINE": "django.db.backends.sqlite3", "NAME": name, "OPTIONS": options, "CONN_MAX_AGE": None}
+        return {"ENGINE": "reviewapp.sqlite", "NAME": name, "OPTIONS": options, "CONN_MAX_AGE": None}
     advice = "DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/NAME. Unset it to use SQLite."
     if not url.startswith(("postgres://", "postgresql://")):
         raise ImproperlyConfigured(advice)

@@ -16,7 +16,7 @@ from reviewapp.settings import DATABASES  # noqa: E402
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 _database = DATABASES["default"]
 _database["CONN_MAX_AGE"] = 0
-if _database["ENGINE"].endswith("sqlite3"):
+if _database["ENGINE"].endswith("sqlite"):
     # A file, as in production: threads cannot share an in-memory database properly.
     _database["TEST"] = {"NAME": f"{_folder}/test.sqlite3"}
     _database["OPTIONS"]["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF"

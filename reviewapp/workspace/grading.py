@@ -23,6 +23,7 @@ from reviewapp.reviews.queue import claim_next, explain_empty, is_held_by_others
 from reviewapp.reviews.reviewing import Submitted, draft_by, latest_revision, submit_review
 from reviewapp.runs.evidence import Evidence
 from reviewapp.runs.models import Run
+from reviewapp.sqlite.turns import in_turn
 from reviewapp.web.errors import error_page
 from reviewapp.web.requests import Request, whole_number
 from reviewapp.web.tags import badge
@@ -32,6 +33,7 @@ from reviewapp.workspace.panes import evidence_context
 
 @allow(Ability.GRADE)
 @require_POST
+@in_turn
 def grade_next(request: Request) -> HttpResponse:
     """With a `batch`, only that batch's runs; without, the grader's one queue across all."""
     pk = whole_number(request.POST, "batch")
@@ -51,6 +53,7 @@ def next_address(request: Request, batch: Batch | None) -> str:
 
 @allow(Ability.GRADE)
 @require_GET
+@in_turn
 def grade(request: Request, pk: int) -> HttpResponse:
     run, me = get_run(request.actor, pk), request.actor.person
     if run.batch.frozen:
@@ -122,6 +125,7 @@ def _versions(request: Request) -> dict[str, Any]:
 
 @allow(Ability.GRADE)
 @require_POST
+@in_turn
 def autosave(request: Request, pk: int) -> HttpResponse:
     if refusal := _signed_in_as_another(request):
         return refusal
@@ -134,6 +138,7 @@ def autosave(request: Request, pk: int) -> HttpResponse:
 
 @allow(Ability.GRADE)
 @require_POST
+@in_turn
 def submit(request: Request, pk: int) -> HttpResponse:
     if refusal := _signed_in_as_another(request):
         return refusal
