@@ -1,9 +1,19 @@
 """Our own run format. Only `id` must be given, and unknown keys are kept."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+    with_config,
+)
+from typing_extensions import TypedDict
 
 from reviewapp.formats import limits
 from reviewapp.formats.attachments import read_content
@@ -22,25 +32,30 @@ class _Open(BaseModel):
     model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
 
 
-class NativeStep(_Open):
+@with_config(_Open.model_config)
+class NativeStep(TypedDict, total=False):
     """A shell command, a call of any tool, or a message."""
 
-    kind: Literal["message", "call", "event"] | None = Field(None, description="Inferred when left out.")
-    role: str | None = Field(None, description="`system`, `user`, or the agent (`agent`, `assistant`).")
-    text: str | None = Field(None, validation_alias=AliasChoices("text", "content"))
-    thought: str | None = None
-    command: str | None = None
-    tool: str | None = None
-    arguments: Any = None
-    output: Any = None
-    exit_code: int | None = Field(None, ge=-(2**63), lt=2**63)
-    is_error: bool | None = None
-    permission: Literal["approved", "denied"] | None = None
-    edits: list[Edit] | None = None
-    depth: int | None = Field(None, ge=0, le=100)
-    subagent: str | None = None
-    timestamp: str | None = None
-    number: Any = Field(None, description="Ignored: steps are numbered by position.")
+    kind: Annotated[Literal["message", "call", "event"] | None, Field(description="Inferred when left out.")]
+    role: Annotated[str | None, Field(description="`system`, `user`, or the agent (`agent`, `assistant`).")]
+    text: Annotated[str | None, Field(validation_alias=AliasChoices("text", "content"))]
+    thought: str | None
+    command: str | None
+    tool: str | None
+    arguments: Any
+    output: Any
+    exit_code: Annotated[int | None, Field(ge=-(2**63), lt=2**63)]
+    is_error: bool | None
+    permission: Literal["approved", "denied"] | None
+    edits: list[Edit] | None
+    depth: Annotated[int | None, Field(ge=0, le=100)]
+    subagent: str | None
+    timestamp: str | None
+    number: Annotated[Any, Field(description="Ignored: steps are numbered by position.")]
+
+
+_STEP_KEYS = NativeStep.__optional_keys__
+_STEPS = TypeAdapter(list[Step])
 
 
 class NativeAttachment(_Open):
@@ -102,29 +117,39 @@ def read(record: Json, file: File) -> Iterator[Run]:
         raise InputError(f"is not a valid run ({problems}). Correct these fields.") from None
     steps = given.steps or []
     fields = {name: value for name, value in given.__dict__.items() if value not in (None, "")}
-    fields |= {"steps": list(map(_step, steps)), "attachments": list(map(_attachment, given.attachments or []))}
+    fields |= {"steps": _steps(steps), "attachments": list(map(_attachment, given.attachments or []))}
     run = Run(format=FORMAT, extra=given.model_extra or {}, **fields)
-    if unknown := {str(number): step.model_extra for number, step in enumerate(steps, 1) if step.model_extra}:
+    if unknown := {str(number): keys for number, keys in enumerate(map(_unknown_keys, steps), 1) if keys}:
         run.extra["steps"] = unknown
     if not (run.task or run.steps or run.diff or run.report or run.attachments):
         run.warnings.append("This run has no task, steps, diff or report.")
     yield run
 
 
-def _step(given: NativeStep) -> Step:
-    fields = {name: value for name, value in given.__dict__.items() if value is not None and value != ""}
-    fields["role"] = _ROLES.get(given.role, "agent")
-    if "output" in fields and not isinstance(given.output, str):
-        fields["output"] = text_of(given.output)
+def _unknown_keys(given: NativeStep) -> dict[str, Any]:
+    return {} if _STEP_KEYS.issuperset(given) else {key: v for key, v in given.items() if key not in _STEP_KEYS}
+
+
+def _steps(given: list[NativeStep]) -> list[Step]:
+    steps = _STEPS.validate_python(list(map(_step_fields, given)))
+    for step in steps:
+        if step.kind == "call":
+            describe_call(step)
+    return steps
+
+
+def _step_fields(given: NativeStep) -> dict[str, Any]:
+    fields = {name: value for name, value in given.items() if value is not None and value != ""}
+    fields["role"] = _ROLES.get(given.get("role"), "agent")
+    if not isinstance(fields.get("output", ""), str):
+        fields["output"] = text_of(fields["output"])
     if "kind" not in fields:
-        is_call = given.command or given.tool or given.edits
-        fields["kind"] = "call" if is_call else "message" if given.output is None else "event"
-    if given.model_extra and fields.keys() <= {"kind", "role", "number", "timestamp"}:
-        fields |= {"kind": "event", "text": text_of(given.model_extra)}
-    step = Step.model_validate(fields)
-    if step.kind == "call":
-        describe_call(step)
-    return step
+        is_call = "command" in fields or "tool" in fields or given.get("edits")
+        fields["kind"] = "call" if is_call else "message" if given.get("output") is None else "event"
+    unknown = _unknown_keys(given)
+    if unknown and fields.keys() - unknown.keys() <= {"kind", "role", "number", "timestamp"}:
+        fields |= {"kind": "event", "text": text_of(unknown)}
+    return fields
 
 
 def _attachment(given: NativeAttachment) -> Attachment:

@@ -29,10 +29,9 @@ class Overview(BaseModel):
 
 @dataclass(frozen=True)
 class Packed:
-    """The parts are not yet compressed."""
-
     parts: dict[str, bytes]
     sha256: str
+    size: int  # before compression
 
 
 def pack(run: shape.Run, findings: Findings, original_name: str, original: bytes) -> Packed:
@@ -53,11 +52,9 @@ def pack(run: shape.Run, findings: Findings, original_name: str, original: bytes
     parts["overview"] = overview.model_dump_json(exclude_defaults=True).encode()
     if original:
         parts["original"] = original
-    return Packed(parts, digest.hexdigest())
-
-
-def compress_parts(parts: dict[str, bytes]) -> dict[str, bytes]:
-    return {name: zstd.compress(data, 1) for name, data in parts.items()}
+    # On this thread: handing the interpreter back and forth costs more than another core saves.
+    compressed = {name: zstd.compress(data, 1) for name, data in parts.items()}
+    return Packed(compressed, digest.hexdigest(), sum(map(len, parts.values())))
 
 
 def pack_attachment(attachment: shape.Attachment) -> Attachment:

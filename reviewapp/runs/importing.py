@@ -1,7 +1,6 @@
 """Import files into a batch, in short transactions, and seal it when every file was read."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from reviewapp.projects.models import Batch, FailedFile
 from reviewapp.projects.sealing import seal_batch
 from reviewapp.runs.models import Run
 from reviewapp.runs.sources import holders_of, holds, in_rounds, storable, top_of
-from reviewapp.runs.storing import Prepared, attach, examine_run, store_runs
+from reviewapp.runs.storing import Prepared, attach, prepare_run, store_runs
 from scoring.base import InputError, digest_text
 from scoring.wording import counted
 
@@ -86,10 +85,9 @@ class Importer:
         for together in in_rounds(paths):
             self._paths = together
             attachments: list[shape.FoundAttachment] = []
-            with ThreadPoolExecutor(2) as pool:  # zstd releases the GIL, so it can work while the next run is read.
-                for chunk in self._chunks(read_paths(together.values()), attachments, earlier, pool):
-                    self._store(chunk)
-                    yield self.report
+            for chunk in self._chunks(read_paths(together.values()), attachments, earlier):
+                self._store(chunk)
+                yield self.report
             self._mark_retried(earlier)
             loose += attachments
         for found in loose:
@@ -125,7 +123,7 @@ class Importer:
                 self._read.add(identity)
 
     def _chunks(
-        self, items: Iterable[shape.Found], loose: list[shape.FoundAttachment], earlier: set[str], pool: Executor
+        self, items: Iterable[shape.Found], loose: list[shape.FoundAttachment], earlier: set[str]
     ) -> Iterator[list[Prepared]]:
         chunk, size = [], 0
         for found in items:
@@ -144,14 +142,13 @@ class Importer:
                     inside = [name for name in earlier if name.startswith(f"{found.source}/")]
                     self._read.update(map(self._identify, [found.source, *holders_of(found.source), *inside]))
                 self._warn(found.source, *(f"{found.run.id}: {text}" for text in found.run.warnings))
-                examined = examine_run(found, self._patterns)
-                chunk.append(pool.submit(examined.compress))
-                size += examined.run.size
+                chunk.append(prepare_run(found, self._patterns))
+                size += chunk[-1].size
                 if len(chunk) == CHUNK_RUNS or size > CHUNK_BYTES:
-                    yield [job.result() for job in chunk]
+                    yield chunk
                     chunk, size = [], 0
         if chunk:
-            yield [job.result() for job in chunk]
+            yield chunk
 
     def _store(self, chunk: list[Prepared]) -> None:
         stored = store_runs(actor=self.actor, batch=self.batch, runs=chunk)

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from django.db import transaction
 
@@ -18,7 +18,7 @@ from reviewapp.projects.models import Batch
 from reviewapp.projects.sealing import reopen
 from reviewapp.reviews.records import run_record
 from reviewapp.reviews.standing import adjust_tally, standing_fields
-from reviewapp.runs.evidence import compress_parts, pack, pack_attachment
+from reviewapp.runs.evidence import Packed, pack, pack_attachment
 from reviewapp.runs.models import Attachment, EvidencePart, Run, join_tags
 from scoring.base import InputError, in_bulk
 from scoring.policy import digest_prompt
@@ -33,12 +33,12 @@ class Prepared:
 
     source: str
     row: Run
-    parts: dict[str, bytes] = field(default_factory=dict)
-    attachments: list[Attachment] = field(default_factory=list)
+    evidence: Packed
+    attachments: list[Attachment]
 
     @property
     def size(self) -> int:
-        return sum(map(len, self.parts.values())) + sum(len(a.body) + len(a.image or b"") for a in self.attachments)
+        return self.evidence.size + sum(len(a.body) + len(a.image or b"") for a in self.attachments)
 
 
 @dataclass
@@ -48,22 +48,8 @@ class Stored:
     refused: list[shape.Failure] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Uncompressed:
-    """A run that lacks only the last step of its preparation, which another thread can take."""
-
-    run: Prepared
-
-    def compress(self) -> Prepared:
-        return replace(self.run, parts=compress_parts(self.run.parts))
-
-
-def prepare_run(found: shape.FoundRun, patterns: Sequence[Pattern] = ()) -> Prepared:
-    return examine_run(found, patterns).compress()
-
-
 @in_bulk()
-def examine_run(found: shape.FoundRun, patterns: Sequence[Pattern]) -> Uncompressed:
+def prepare_run(found: shape.FoundRun, patterns: Sequence[Pattern] = ()) -> Prepared:
     run = found.run
     findings = find_pointers(run, patterns)
     packed = pack(run, findings, found.original_name, found.original)
@@ -79,7 +65,7 @@ def examine_run(found: shape.FoundRun, patterns: Sequence[Pattern]) -> Uncompres
         original_sha256=hashlib.sha256(found.original).hexdigest() if found.original else "",
         **{name: (getattr(run, name) or "")[:255] for name in ("task_id", "agent", "agent_version", "model")},
     )
-    return Uncompressed(Prepared(found.source, row, packed.parts, [pack_attachment(a) for a in run.attachments]))
+    return Prepared(found.source, row, packed, [pack_attachment(a) for a in run.attachments])
 
 
 @transaction.atomic
@@ -113,7 +99,7 @@ def store_runs(*, actor: Actor, batch: Batch, runs: Sequence[Prepared]) -> Store
     EvidencePart.objects.bulk_create(
         EvidencePart(run=prepared.row, name=name, data=data)
         for prepared in fresh
-        for name, data in prepared.parts.items()
+        for name, data in prepared.evidence.parts.items()
     )
     adjust_tally(batch, Counter(row.bucket for row in result.added))
     events += [_imported(prepared) for prepared in fresh]

@@ -54,6 +54,8 @@ class _Parser(MultiPartParser):
 class _Writer(FileUploadHandler):
     """Writes each file straight to its place, with only one open at a time."""
 
+    chunk_size = 2**20  # As much as gunicorn takes from the socket at once. It copies whatever a read leaves over.
+
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self.folder = folder

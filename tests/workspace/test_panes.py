@@ -77,7 +77,7 @@ def test_a_credential_is_masked_in_pages_and_whole_in_the_original(pane):
 
 
 def test_a_hidden_identity_takes_the_harness_score_and_the_original_with_it(pane):
-    get = pane({"hide_identity": True}, harness_scores={"reward": 0.25})
+    get = pane({"hide_identity": True}, harness_scores={"reward": 0.3719})
     for address in ("", "read/", "evidence/task/", "evidence/checks/", "scorecard.json"):
-        assert not re.search(r"test-agent|test-model|0\.25", get(address).text)
+        assert not re.search(r"test-agent|test-model|0\.3719", get(address).text)
     assert get("original").status_code == 403
