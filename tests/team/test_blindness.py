@@ -31,9 +31,10 @@ QUERIES = {
     "/audit/": ["action=review.submitted", "action=review.marked_invalid"],
     "/search/": ["q=quokk", "q=pangol"],
 }
-# Times, digests and CSRF tokens differ from one request to the next.
+# Times, digests, CSRF tokens and nonces differ from one request to the next.
 _NOISE = re.compile(
     r"\b[A-Za-z0-9]{64}\b|\b[0-9a-f]{8,32}\b|\d{4}-\d\d-\d\d(?:[T ][\d:.+Z]+)?|\d+\xa0minutes?|\b\d{1,2}:\d\d\b"
+    r'|nonce="[^"]+"'
 )
 
 
