@@ -154,7 +154,7 @@ def withdraw(request: Request, run_id: int, withdrawal: Withdrawal) -> ReviewOut
 
 @router.post("/batches/{int:batch_id}/judge-scores", response=JudgeResult, auth=auth.ADMINISTER)
 def add_judge_scores(request: Request, batch_id: int, given: JudgeScores) -> JudgeResult:
-    """All of them, or none. Send all of a run's metrics together. They never count towards a verdict."""
+    """Any problem refuses them all. Send all of a run's metrics together. They never count towards a verdict."""
     batch = get_batch(request.actor, batch_id)
     rows = json.dumps([score.model_dump() for score in given.scores]).encode()
     sheet = read_sheet(rows, "scores.json", batch.contract.rubric)

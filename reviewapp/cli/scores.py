@@ -40,7 +40,7 @@ def import_scores(
     reviewer: str,
     dry_run: bool,
 ) -> None:
-    """Import grades from CSV, TSV, xlsx or JSON: the whole sheet, or nothing."""
+    """Import grades from CSV, TSV, xlsx or JSON. Any problem refuses the whole sheet."""
     data = read_input(sheet)
     with database() as actor:
         from reviewapp.projects.projects import find_project

@@ -26,7 +26,6 @@ from scoring.verdict import Verdict, judge
 from scoring.wording import counted, some_of
 
 SHEET_FORMAT = "sheet"  # The format of a run that a sheet created, which has no evidence.
-LARGE_IMPORT = 10_000  # Reviews. They take about ten seconds, and SQLite's other writers give up after thirty.
 _HINTS = 20  # Each one compares a name with every run's.
 
 
@@ -115,11 +114,6 @@ class _Planner:
             raise InputError(f"{name}{f', row {row}' if row else ''}: {text}" for text, row in self.problems.items())
         for text, names in self.notices.items():
             self.plan.warnings.append(f"{self.sheet.name}: {text} ({some_of(list(dict.fromkeys(names)))}).")
-        if len(self.plan.writes) > LARGE_IMPORT:
-            self.plan.warnings.append(
-                f"{self.sheet.name}: graders wait while a sheet imports, and this one is large. "
-                f"Import it when nobody is grading, or in parts of {LARGE_IMPORT:,} reviews."
-            )
         return self.plan
 
     def _by_task(self, names: list[str], *, named: Container[str]) -> dict[str, Run]:

@@ -21,7 +21,7 @@ from tests.faults.grader import Refused
 from tests.faults.team import add_people, signed_in, upload, write_runs
 
 FULL_SIZE = bool(os.environ.get("REVIEWAPP_FULL_SIZE"))
-RUN_MB, FOLDER_MB = (50, 2048) if FULL_SIZE else (2, 30)
+RUN_MB, FOLDER_MB, SHEET_ROWS = (50, 2048, 50_000) if FULL_SIZE else (2, 30, 1200)
 STEPS_PER_MB = 1000
 
 
@@ -88,7 +88,7 @@ def describe(waits):
     return f"{len(waits)} saves, median {cuts[49] * 1e3:.0f} ms, p99 {cuts[98] * 1e3:.0f} ms, most {max(waits):.2f} s"
 
 
-def test_graders_go_on_saving_while_a_large_folder_imports_into_their_batch(capped):
+def test_graders_go_on_saving_while_a_large_folder_and_sheet_import_into_their_batch(capped):
     names = add_people(capped, 2)
     capped.run("import", write_runs(capped.folder / "runs.jsonl", 2), "--batch", "nightly")
     (folder := capped.folder / "runs").mkdir()
@@ -97,6 +97,9 @@ def test_graders_go_on_saving_while_a_large_folder_imports_into_their_batch(capp
     capped.start()
     graders = [signed_in(capped, name) for name in names]
     tabs = [(grader, grader.open(grader.claim())) for grader in graders]
+    metrics = tabs[0][1].metrics
+    rows = "".join(f"old-{n},made-up-{n % 5}{',3' * len(metrics)}\n" for n in range(SHEET_ROWS))
+    (capped.folder / "grades.csv").write_text(f"run,reviewer,{','.join(metrics)}\n{rows}")
 
     def saves_until(is_over):
         with ThreadPoolExecutor(len(tabs)) as pool:
@@ -105,7 +108,8 @@ def test_graders_go_on_saving_while_a_large_folder_imports_into_their_batch(capp
     print(f"\nBefore: {describe(saves_until(lambda waits: len(waits) >= (100 if FULL_SIZE else 5)))}")
     for args, said in (
         (("import", folder, "--batch", "nightly"), f"{FOLDER_MB:,} runs imported"),
-        (("backup", "state.backup"), f"{FOLDER_MB + 2:,} runs"),
+        (("scores", "import", "grades.csv", "--batch", "nightly", "--create-runs"), f"{SHEET_ROWS:,} new"),
+        (("backup", "state.backup"), f"{FOLDER_MB + SHEET_ROWS + 2:,} runs"),
     ):
         command = subprocess.Popen([*capped.program, *args], env=capped.env, cwd=capped.folder, stdout=subprocess.PIPE)
         with command, ThreadPoolExecutor(1) as pool:

@@ -89,13 +89,6 @@ def test_a_hidden_imported_review_is_known_only_to_whoever_imported_it(admin, ju
     assert Revision.objects.count() == 1
 
 
-def test_a_large_sheet_warns_that_graders_will_wait(batch, monkeypatch):
-    monkeypatch.setattr("reviewapp.sheets.planning.LARGE_IMPORT", 1)
-    rows = "run-1,visitor,3,3\nrun-2,visitor,3,3"
-    assert ["graders wait" in warning for warning in bring(batch, rows).plan.warnings] == [True]
-    assert not bring(batch, rows).plan.warnings
-
-
 def test_unknown_runs_are_all_refused_with_a_hint(batch):
     with pytest.raises(InputError) as refusal:
         bring(batch, "run-1,visitor,3,3\nRun_2,visitor,3,3\nother,visitor,3,3")
