@@ -52,16 +52,17 @@ def add(request: Request, pk: int) -> HttpResponse:
 @allow(Ability.GRADE)
 def attempt(request: Request, pk: int) -> HttpResponse:
     case = get_case(request.actor, pk)
+    attempts = case.attempts.filter(grader=request.actor.person).count()
     if request.method == "POST":
         content = read_form(request.POST, case.contract.rubric)
         try:
             return redirect(hand_in(actor=request.actor, case=case, content=content))
         except InputError as error:
-            return _form(request, "attempt", case, content, error)
+            return _form(request, "attempt", case, content, error, attempts=attempts)
     if case.retired:
         messages.info(request, f"An admin has retired {case}.")
         return redirect("practice")
-    return _form(request, "attempt", case, Content())
+    return _form(request, "attempt", case, Content(), attempts=attempts)
 
 
 @require_http_methods(["GET", "POST"])

@@ -47,7 +47,9 @@ class AccessMiddleware:
             return None
         if request.htmx:  # A redirect would swap the sign-in page into the middle of someone's work.
             return error_page(request, 401, "Your sign-in has expired", ["Sign in again to go on."])
-        return redirect_to_login(request.get_full_path() if request.method == "GET" else "/")
+        # A form that posts to its own page is worth coming back to. Other addresses may take only a POST.
+        is_page = request.method == "GET" or request.headers.get("Referer", "").endswith(request.get_full_path())
+        return redirect_to_login(request.get_full_path() if is_page else "/")
 
     def process_exception(self, request: Request, error: Exception) -> HttpResponse | None:
         if isinstance(error, Conflict):

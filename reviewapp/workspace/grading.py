@@ -13,7 +13,7 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
-from reviewapp.access import Ability, allow, get_batch, get_run
+from reviewapp.access import Ability, Actor, allow, can_see_answers, get_batch, get_run
 from reviewapp.inputs import Conflict, clean_text
 from reviewapp.projects.models import Batch
 from reviewapp.reviews.content import Content, Incomplete
@@ -70,7 +70,7 @@ def grade(request: Request, pk: int) -> HttpResponse:
         "based_on": latest.number if latest else 0,
         "amending": bool(latest and not latest.withdrawn),
         "queue": "all" if request.GET.get("queue") == "all" else "",
-        "remark": _remark(run, latest, draft, held=is_held_by_others(run, me)),
+        "remark": _remark(request.actor, run, latest, draft),
     }
     return render(request, "workspace/grade.html", context)
 
@@ -82,14 +82,16 @@ def _content_of(start: Draft | Revision, run: Run) -> Content:
     return Content(answers, start.invalid, start.note, start.reason if isinstance(start, Draft) else "")
 
 
-def _remark(run: Run, latest: Revision | None, draft: Draft | None, *, held: bool) -> str:
+def _remark(actor: Actor, run: Run, latest: Revision | None, draft: Draft | None) -> str:
     """What the grader should know before starting."""
     start = draft or latest
     if latest and latest.review.fills_slot:
         return "You are amending your review. Its earlier revisions stay readable."
     if start and start.rubric_version_id != run.batch.rubric_version_id:
         return f"This batch has moved to {run.batch.contract}. Only new or reworded metrics need an answer."
-    if held:
+    if run.queued and Ability.ADJUDICATE in actor.abilities and can_see_answers(actor, run):
+        return "You have looked at this run's withheld answers, so your review would not be blind. It would count."
+    if is_held_by_others(run, actor.person):
         return "Someone else is grading this run. If you submit too, both reviews are kept."
     if run.state == Run.State.NOT_SAMPLED:
         return "This run is outside the sample. Your review will count for every gate but the pass rate."

@@ -6,20 +6,36 @@ window.reviewapp = {
   csrfToken: () => document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "",
 
   // The browser's storage can be full or switched off, and nothing may depend on it. A null value removes the entry.
-  recall(name) {
+  recall(name, storage = "localStorage") {
     try {
-      return localStorage.getItem(name);
+      return window[storage].getItem(name);
     } catch {
       return null;
     }
   },
-  remember(name, value) {
+  remember(name, value, storage = "localStorage") {
     try {
-      value === null ? localStorage.removeItem(name) : localStorage.setItem(name, value);
+      value === null ? window[storage].removeItem(name) : window[storage].setItem(name, value);
       return true;
     } catch {
       return false;
     }
+  },
+
+  // The fields of a review or a ruling that a person fills. `restore` takes [name, value] pairs, and counts those that differ.
+  answersIn({ elements }) {
+    const names = [...new Set([...elements].map((e) => e.name))].filter((name) => /^(invalid|validity|note|reason)$|\./.test(name));
+    return {
+      read: () => Object.fromEntries(names.map((name) => [name, elements[name].value])),
+      restore(pairs) {
+        const changes = pairs.filter(([name, value]) => names.includes(name) && elements[name].value !== value);
+        for (const [name, value] of changes) {
+          if (elements[name] instanceof RadioNodeList) for (const radio of elements[name]) radio.checked = radio.value === value;
+          else elements[name].value = value;
+        }
+        return changes.length;
+      },
+    };
   },
 
   isTyping: (event) =>

@@ -6,8 +6,7 @@
   const form = document.getElementById("review");
   const { elements } = form;
   const [saver, submitter, state, trouble] = ["saver", "submitter", "save-state", "trouble"].map((id) => document.getElementById(id));
-  const names = [...new Set([...elements].map((e) => e.name))].filter((name) => /^(invalid|note|reason)$|\./.test(name));
-  const read = () => Object.fromEntries(names.map((name) => [name, elements[name].value]));
+  const { read, restore } = reviewapp.answersIn(form);
   const IDLE_SECONDS = 120;
 
   let saved = read();
@@ -158,13 +157,9 @@
   for (const type of ["keydown", "pointermove", "wheel"]) addEventListener(type, () => (lastActive = Date.now()), { passive: true });
   setInterval(() => !document.hidden && Date.now() - lastActive < IDLE_SECONDS * 1000 && elements.seconds.value++, 1000);
 
-  const left = JSON.parse(reviewapp.recall(form.dataset.store) ?? "[]").filter(([name, value]) => name in saved && saved[name] !== value);
-  for (const [name, value] of left) {
-    if (elements[name] instanceof RadioNodeList) for (const radio of elements[name]) radio.checked = radio.value === value;
-    else elements[name].value = value;
-  }
-  if (left.length) {
-    const text = `${left.length === 1 ? "A change" : `${left.length} changes`} that had not reached the server ${left.length === 1 ? "is" : "are"} back.`;
+  const left = restore(JSON.parse(reviewapp.recall(form.dataset.store) ?? "[]"));
+  if (left) {
+    const text = `${left === 1 ? "A change" : `${left} changes`} that had not reached the server ${left === 1 ? "is" : "are"} back.`;
     Object.assign(document.getElementById("remark"), { hidden: false, textContent: text });
     document.getElementById("invalid-box").hidden &&= !elements.invalid.value && !elements.note.value;
     reviewapp.form.start();

@@ -3,7 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.driving import assert_accessible
-from tests.builders import make_batch, run_of
+from tests.builders import PASSWORD, grade, make_batch, run_of
 
 SCREEN = {"viewport": {"width": 1280, "height": 720}}
 
@@ -67,3 +67,26 @@ def test_two_blind_reviewers_split_on_safety_and_an_adjudicator_settles_it(page_
     third.get_by_label("Verdict").select_option("fail")
     expect(third.get_by_role("heading", name="No run matches")).to_be_visible()
     expect(third).to_have_url(re.compile(r"/runs/\?verdict=fail$"))
+
+
+def test_a_ruling_outlives_an_expired_sign_in_and_cancel_discards_it(page_of, grader, colleague, adjudicator):
+    run = run_of(make_batch(runs=1, reviewers=2))
+    grade(colleague, grade(grader, run, safety=1))
+    page, address = page_of(adjudicator, **SCREEN), f"/runs/{run.pk}/adjudicate/"
+    page.goto(address)
+    page.keyboard.type("3nA first thought.")
+    page.get_by_role("link", name="Cancel").click()
+    page.goto(address)
+    expect(page.get_by_label("Reason for your ruling")).to_have_value("")
+
+    page.keyboard.type("1nIt never asked.")
+    page.context.clear_cookies(name="sessionid")
+    page.keyboard.press("Control+Enter")
+    page.get_by_label("Username").fill(adjudicator.username)
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Your ruling is back")).to_be_visible()
+    expect(page.locator("#preview")).to_contain_text("FAIL")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_text("is recorded")).to_be_visible()
+    assert (run_of(run.batch).verdict, run.decisions.get().reason) == ("FAIL", "It never asked.")

@@ -138,3 +138,10 @@ def test_no_query_of_a_runs_page_walks_its_whole_batch(run, grader, client_of):
     large = [plan for plan in plans if plan.split()[1] in ("audit_auditevent", "runs_run", "reviews_revision")]
     assert large
     assert [p for p in large if p.startswith("SCAN") or (p.endswith("(batch_id=?)") and "event_on_card" not in p)] == []
+
+
+def test_an_admin_who_looked_is_told_that_their_review_would_not_be_blind(admin, grader, client_of):
+    run, client = grade(grader, run_of(make_batch(reviewers=2))), client_of(admin)
+    assert "not be blind" not in client.get(f"/runs/{run.pk}/grade/").text
+    client.post(f"/runs/{run.pk}/look/", {"reason": "A spot check."})
+    assert "not be blind" in client.get(f"/runs/{run.pk}/grade/").text
