@@ -10,6 +10,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from reviewapp.projects.models import DECIDED_BUCKETS
 from reviewapp.web.assets import address_of, content_of
+from reviewapp.web.jinja import render_jinja
 from scoring import wording
 from scoring.answers import INVALID_LABELS, Value, count_of, label_of
 from scoring.rubric import metadata_text
@@ -43,6 +44,12 @@ def asset(name: str) -> str:
 def inline_asset(name: str) -> SafeString:
     """A static file's own text, where the first paint would otherwise wait for a request."""
     return mark_safe(content_of(name).decode().strip())
+
+
+@register.simple_tag(takes_context=True)
+def jinja(context: template.Context, name: str, **more: Any) -> SafeString:
+    """`include`, for a Jinja template."""
+    return render_jinja(name, {**context.flatten(), **more})
 
 
 @register.filter

@@ -80,7 +80,7 @@ class Group:
 def form_context(
     rubric: Rubric, metadata: Metadata, content: Content, pointers: Sequence[Pointer] = ()
 ) -> dict[str, Any]:
-    """What `workspace/metrics.html` needs."""
+    """What `workspace/metrics.jinja` needs."""
     groups = []
     for category in rubric.categories:
         near = [pointer for pointer in pointers if pointer.category == category.key][:_POINTERS_PER_METRIC]

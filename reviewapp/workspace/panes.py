@@ -11,6 +11,7 @@ from reviewapp.access import Ability, allow, can_see_identity, get_run, require_
 from reviewapp.display.markdown import markdown_blocks
 from reviewapp.runs.evidence import Evidence
 from reviewapp.runs.models import Run
+from reviewapp.web.jinja import render_jinja
 from reviewapp.web.requests import Request, download, whole_number
 from reviewapp.workspace import transcript
 from reviewapp.workspace.checks import view_attachment, visible_attachments
@@ -62,7 +63,7 @@ def steps(request: Request, pk: int) -> HttpResponse:
     window = transcript.window(evidence, show, whole_number(request.GET, "at", 1))
     # A window that is added to one end of the list needs no link toward the steps that are already there.
     window |= {"later": None} if way == "back" else {"earlier": None} if way == "on" else {}
-    return _render(request, "steps.html", evidence.run, **window)
+    return HttpResponse(render_jinja("workspace/steps.jinja", {"run": evidence.run, **window}))
 
 
 @allow(Ability.VIEW)
@@ -73,7 +74,7 @@ def step(request: Request, pk: int, number: int) -> HttpResponse:
     if found is None:
         raise Http404("No such step.")
     view = transcript.view_step(evidence, number, found, _reach(request))
-    return _render(request, "steps.html", evidence.run, steps=[view])
+    return HttpResponse(render_jinja("workspace/steps.jinja", {"run": evidence.run, "steps": [view]}))
 
 
 @allow(Ability.VIEW)

@@ -44,6 +44,10 @@ def test_search_finds_folded_text_and_the_step_opens_at_the_hit(pane):
     assert "Needle" in opened and "Part 4 of 4" in opened
 
 
+def test_a_step_with_no_text_opens(pane):
+    assert "Empty message" in pane(steps=[{"role": "user"}])("evidence/steps/1/").text
+
+
 def test_a_huge_diff_defers_its_later_lines(pane):
     diff = "--- a/big.txt\n+++ b/big.txt\n@@ -0,0 +1,3000 @@\n" + "".join(f"+line {n}\n" for n in range(1, 3001))
     get = pane(diff=diff)
