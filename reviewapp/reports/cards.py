@@ -60,6 +60,7 @@ def find_run(batch: Batch, key: str) -> Run:
     raise NotFound(f"Batch {batch.name!r} has no run {key!r}. Check its id, or leave out --run.")
 
 
+@in_bulk()
 def scorecard_of(batch: Batch, run: Run | None = None) -> Scorecard:
     return build_scorecard(batch_record(batch, run))
 
